@@ -16,6 +16,7 @@ from asktell.records import Status
 from asktell.session import Session
 from asktell.space import Linear, Space, space_message
 from asktell.transport.connection import Connection, check_not_forked
+from asktell.transport.links import Link
 from asktell.transport.locators import InMemory, Locator, OfStore, locator_for
 from asktell.transport.private import memory_server
 from asktell_proto import codec, pb
@@ -170,10 +171,9 @@ class Client:
             partial = Path(folder, "partial")
             partial.touch(mode=0o600)
 
-            def download(link: Any) -> None:
-                pieces = link.stub.BackupStore(pb.BackupStoreRequest(), metadata=link.metadata)
+            def download(link: Link) -> None:
                 with partial.open("wb") as file:
-                    file.writelines(piece.data for piece in pieces)
+                    file.writelines(link.download("BackupStore", pb.BackupStoreRequest()))
                     file.flush()
                     os.fsync(file.fileno())
 

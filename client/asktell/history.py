@@ -46,7 +46,7 @@ class History(Points):
         cls, pages: Sequence[pb.ListEvaluationsResponse], columns: Columns, constraints: int
     ) -> "History":
         def column(name: str) -> Floats:
-            return np.concatenate([codec.floats(getattr(page, name)) for page in pages])
+            return codec.joined([getattr(page, name) for page in pages])
 
         ids = np.concatenate([codec.ints(page.ids) for page in pages])
         evaluators = [

@@ -122,7 +122,7 @@ class Session:
         else:
             raise InvalidInput(f"count must be a whole number, 1 or more, not {count!r}")
         if wait is not None:
-            ask.wait.FromMicroseconds(int(wait * 1e6))
+            ask.wait.seconds, ask.wait.nanos = divmod(int(wait * 1e9), 10**9)
 
     def _write_tell(
         self, tell: pb.TellRequest, ids: Any, values: Any, constraints: Any, x: Any
@@ -177,7 +177,7 @@ class Session:
         self, request: pb.ExchangeRequest, patience: float | None = None
     ) -> pb.ExchangeResponse:
         """One round trip, with the leases kept in step."""
-        response = self.connection.exchange(request, patience)
+        response: pb.ExchangeResponse = self.connection.call("Exchange", request, patience)
         if self.leases:
             self.leases.held.difference_update(request.tell.ids[:])
             self.leases.hold(response.ask.ids[:])
@@ -252,11 +252,9 @@ class Session:
                 if b"<title>asktell</title>" not in file.read(2000):
                     raise InvalidInput(f"{path} exists and is not a report; choose another name")
 
-        def download(link: Any) -> bytes:
-            request = pb.RenderReportRequest(session=self.id)
-            return b"".join(p.data for p in link.stub.RenderReport(request, metadata=link.metadata))
-
-        path.write_bytes(self.connection.attempt(download))
+        request = pb.RenderReportRequest(session=self.id)
+        fetch = self.connection.attempt
+        path.write_bytes(fetch(lambda link: b"".join(link.download("RenderReport", request))))
 
     # Earlier knowledge
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Value = bool | int | float | str | None
 
+_DOUBLE, _FIXED = np.dtype("<f8"), np.dtype("<i8")
 _FEW = 32  # fewer numbers than this reach an array sooner by way of a list
 
 
@@ -25,20 +27,33 @@ def put_arrays(message: Message, **arrays: Floats | Ints) -> None:
     `extend`.
     """
     fields = message.DESCRIPTOR.fields_by_name
-    wire = bytearray()
+    pieces: list[Any] = []
     for name, array in arrays.items():
-        wire.append(fields[name].number << 3 | 2)  # one byte, as these fields are numbered below 16
-        size = array.size * 8
-        while size > 127:
-            wire.append(size & 127 | 128)
-            size >>= 7
-        wire.append(size)
-        wire += array.astype("<f8" if array.dtype.kind == "f" else "<i8", copy=False).tobytes()
-    message.MergeFromString(bytes(wire))
+        pieces.append(_packed_header(fields[name].number, array.size))
+        pieces.append(np.ascontiguousarray(array, _DOUBLE if array.dtype.kind == "f" else _FIXED))
+    message.MergeFromString(b"".join(pieces))
+
+
+@lru_cache(maxsize=1024)
+def _packed_header(field_number: int, count: int) -> bytes:
+    header, size = [field_number << 3 | 2], 8 * count  # these fields are numbered below 16
+    while size > 127:
+        header.append(size & 127 | 128)
+        size >>= 7
+    return bytes([*header, size])
 
 
 def floats(field: Sequence[float]) -> Floats:
     return np.array(field[:] if len(field) < _FEW else field, dtype=np.float64)
+
+
+def joined(fields: Sequence[Sequence[float]]) -> Floats:
+    """Only one of them is held twice at a time."""
+    whole, start = np.empty(sum(map(len, fields))), 0
+    for field in fields:
+        whole[start : start + len(field)] = floats(field)
+        start += len(field)
+    return whole
 
 
 def ints(field: Sequence[int]) -> Ints:

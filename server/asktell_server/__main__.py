@@ -32,7 +32,8 @@ def main() -> None:
 
         threading.Thread(target=when_closed, daemon=True).start()
         threading.Thread(target=when_gone, args=(parent, server.stop), daemon=True).start()
-        print(json.dumps({"endpoint": server.endpoint.to_json()}), flush=True)
+        ways = vars(server.endpoint) | {"shortcut_port": server.shortcut_port}
+        print(json.dumps(ways), flush=True)
 
     logging.basicConfig(format="asktell server: %(message)s")
     try:

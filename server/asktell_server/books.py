@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -13,7 +14,7 @@ from asktell_server.advisor import Expect, Forget, News
 from asktell_server.candidates import Candidates
 from asktell_server.history import History, Shelf
 from asktell_server.rows import Rank, Rows
-from asktell_solvers.arrays import Floats
+from asktell_solvers.arrays import Floats, id_array
 from asktell_solvers.state import Stateful
 
 _RECEIPTS_KEPT = 1024
@@ -91,7 +92,7 @@ class Books(Stateful):
         """Why the session has finished, if it has."""
         rules, candidates = self.rules, self.candidates
         spent = rules.budget is not None and self.evaluations >= rules.budget
-        settled = not (candidates.held or candidates.available)
+        settled = not (candidates.held.size or candidates.available)
         # Within a synchronous batch, the values seen so far depend on the evaluators' order.
         if settled or spent or not rules.synchronous:
             if self.reached_target():
@@ -163,7 +164,7 @@ class Books(Stateful):
             case events.Added():
                 ids = self.candidates.new_ids(len(event.x))
                 self.added += len(ids)
-                self._append(list(ids), event, event.units, event.x, np.full(len(ids), np.nan), "")
+                self._append(ids, event, event.units, event.x, np.full(len(ids), np.nan), "")
             case events.Corrected() | events.Retracted():
                 self._amended(event)
             case events.Answered():
@@ -206,7 +207,7 @@ class Books(Stateful):
 
     def _append(
         self,
-        ids: list[int],
+        ids: Sequence[int],
         event: events.Told | events.Added,
         units: Floats,
         x: Floats,
@@ -214,16 +215,19 @@ class Books(Stateful):
         evaluator: str,
     ) -> None:
         count, first = len(ids), self.history.appended + 1
+        told_at, evaluators = np.empty(count), np.empty(count, np.int64)  # np.full takes longer
+        told_at.fill(self.last_event)
+        evaluators.fill(self.evaluator_number(evaluator))
         rows = Rows(
-            np.array(ids),
+            id_array(ids),
             np.arange(first, first + count),
             units,
             x,
             event.values,
             event.constraints,
             asked_at,
-            np.array(self.last_event, dtype=float).repeat(count),  # twice as fast as np.full
-            np.array(self.evaluator_number(evaluator)).repeat(count),
+            told_at,
+            evaluators,
             event.notes,
         )
         self.history.append(rows)
@@ -238,12 +242,10 @@ class Books(Stateful):
 
     def _consider(self, rows: Rows) -> bool:
         """Update the best result, and say whether it improved."""
-        sign, before = self.rules.sign, self.best_rank
-        if before[0] == 0 and not np.count_nonzero(sign * rows.values <= before[1]):
-            return False
-        leader = rows.take(rows.ranking(sign)[:1])
-        if leader and ((rank := leader.rank(sign)) < before or self.best is None):
-            self.best, self.best_rank = leader, rank
+        before, leader = self.best_rank, rows.leader(self.rules.sign)
+        if leader and (leader[0] < before or self.best is None):
+            self.best_rank, row = leader
+            self.best = rows.take(slice(row, row + 1))
         return self.best_rank[:2] < before[:2]
 
     def _returned(self, event: events.Returned, now: float) -> None:

@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 import numpy as np
 
+from asktell_server.id_map import IdMap
 from asktell_solvers.arrays import Floats
 from asktell_solvers.state import Stateful
 
@@ -34,7 +35,7 @@ class Lease(Stateful):
 
     evaluator: str
     request_id: str
-    ids: list[int]
+    ids: Sequence[int]
     asked_at: float
     term: float | None
     deadline: float
@@ -42,13 +43,13 @@ class Lease(Stateful):
 
 
 class Candidates(Stateful):
-    """Dicts serve as ordered sets, and as the way to treat a whole batch without a Python loop."""
+    """Maps to None serve as ordered sets."""
 
     def __init__(self, first_id: int) -> None:
         self.first_id = self.next_id = first_id
-        self.blocks: dict[int, Block] = {}  # every candidate, wherever it is
-        self.fresh: dict[int, None] = {}
-        self.held: dict[int, Lease] = {}
+        self.blocks: IdMap[Block] = IdMap()  # every candidate, wherever it is
+        self.fresh: IdMap[None] = IdMap()
+        self.held: IdMap[Lease] = IdMap()
         self.returned: dict[int, Lease] = {}  # with the lease that ended
         self.expired: dict[int, Lease] = {}  # those of the returned that were not handed back
         self.lost: dict[int, Lease | None] = {}
@@ -60,11 +61,11 @@ class Candidates(Stateful):
 
     @property
     def pending(self) -> int:
-        return len(self.held) + len(self.returned)
+        return self.held.size + len(self.returned)
 
     @property
     def available(self) -> int:
-        return len(self.returned) + len(self.fresh)
+        return len(self.returned) + self.fresh.size
 
     def new_ids(self, count: int) -> range:
         self.next_id += count
@@ -72,14 +73,17 @@ class Candidates(Stateful):
 
     def add(self, units: Floats, x: Floats, first_in_line: bool = False) -> range:
         ids = self.new_ids(len(x))
-        self.blocks.update(dict.fromkeys(ids, Block(ids.start, units, x)))
+        self.blocks.put(ids, Block(ids.start, units, x))
         if first_in_line:
-            self.fresh = dict.fromkeys(ids) | self.fresh
+            others, self.fresh = list(self.fresh), IdMap()
+            self.fresh.put([*ids, *others], None)
         else:
-            self.fresh.update(dict.fromkeys(ids))
+            self.fresh.put(ids, None)
         return ids
 
-    def next_in_line(self, count: int) -> list[int]:
+    def next_in_line(self, count: int) -> Sequence[int]:
+        if not self.returned:
+            return self.fresh.first(count)
         return list(islice(chain(self.returned, self.fresh), count))
 
     def points(self, ids: Sequence[int]) -> tuple[Floats, Floats]:
@@ -87,7 +91,7 @@ class Candidates(Stateful):
         block = self.blocks[ids[0]]
         start = ids[0] - block.first_id
         stop = start + len(ids)
-        if stop <= len(block.x) and ids == list(range(ids[0], ids[0] + len(ids))):
+        if stop <= len(block.x) and (isinstance(ids, range) or len(ids) == 1):
             return block.units[start:stop], block.x[start:stop]
         places = [(self.blocks[id_], id_ - self.blocks[id_].first_id) for id_ in ids]
         return np.array([b.units[i] for b, i in places]), np.array([b.x[i] for b, i in places])
@@ -95,13 +99,13 @@ class Candidates(Stateful):
     def last_lease(self, id_: int) -> Lease | None:
         return self.held.get(id_) or self.returned.get(id_) or self.lost.get(id_)
 
-    def hand_out(self, ids: list[int], ask: AskKey, term: float | None, now: float) -> None:
-        if len(ids) == len(self.fresh) and not self.returned:
-            self.fresh = {}
-        else:
-            self._take_out_of_line(ids)
+    def hand_out(self, ids: Sequence[int], ask: AskKey, term: float | None, now: float) -> None:
+        self.fresh.remove(ids)
+        for id_ in ids if self.returned else ():
+            self.returned.pop(id_, None)
+            self.expired.pop(id_, None)
         lease = Lease(*ask, ids, now, term, math.inf, len(ids))
-        self.held.update(dict.fromkeys(ids, lease))
+        self.held.put(ids, lease)
         self.renew(lease, term, now)
         if lease.request_id:
             self._asks[ask] = lease
@@ -120,15 +124,16 @@ class Candidates(Stateful):
     def overdue(self, now: float) -> list[int]:
         deadlines = (lease.deadline for lease in self.held.values())
         self.next_expiry = min((end for end in deadlines if end > now), default=math.inf)
-        return [id_ for id_, lease in self.held.items() if lease.deadline <= now]
+        return [id_ for id_ in self.held if self.held[id_].deadline <= now]
 
-    def take_back(self, ids: Iterable[int], expired: bool) -> None:
+    def take_back(self, ids: Sequence[int], expired: bool) -> None:
         for id_ in ids:
-            self.returned[id_] = lease = self.held.pop(id_)
+            self.returned[id_] = lease = self.held[id_]
             self._release(lease, 1)
             if expired:
                 self.expired[id_] = lease
             self._strikes[id_] = self._strikes.get(id_, 0) + (_EXPIRY_STRIKES if expired else 1)
+        self.held.remove(ids)
 
     def struck_out(self, ids: Iterable[int]) -> list[int]:
         return [id_ for id_ in ids if self._strikes[id_] >= _STRIKES_TO_LOSE]
@@ -140,33 +145,31 @@ class Candidates(Stateful):
             self.lost[id_] = lease
             if cancelled:
                 self.cancelled[id_] = None
-            self.blocks[id_] = Block(id_, units.copy(), x.copy())  # frees the rest of its block
+            self.blocks.put([id_], Block(id_, units.copy(), x.copy()))  # frees the rest
 
-    def settle(self, ids: list[int]) -> Floats:
+    def settle(self, ids: Sequence[int]) -> Floats:
         """Forget these candidates, and return when each was last handed out."""
-        lease = self.held.get(ids[0])
-        if lease and not self._strikes and lease.held == len(ids) and lease.ids == ids:
-            for id_ in ids:
-                del self.blocks[id_], self.held[id_]
+        if self.held.leads(ids) and not self._strikes:
+            lease = self.held[ids[0]]
             self._release(lease, len(ids))
-            return np.array(lease.asked_at, dtype=float).repeat(len(ids))
-        asked_at = []
-        for id_ in ids:
-            if lease := self.held.pop(id_, None):
-                self._release(lease, 1)
-            else:
-                lease = self.last_lease(id_)
-                for place in (self.fresh, self.returned, self.expired, self.lost, self.cancelled):
-                    place.pop(id_, None)
-            asked_at.append(lease.asked_at if lease else math.nan)
-            self._strikes.pop(id_, None)
-            del self.blocks[id_]
-        return np.array(asked_at)
+            asked_at = np.empty(len(ids))
+            asked_at.fill(lease.asked_at)
+        else:
+            asked_at = np.array([self._settle_one(id_) for id_ in ids])
+            self.fresh.remove([id_ for id_ in ids if id_ in self.fresh])
+        self.held.remove(ids)
+        self.blocks.remove(ids)
+        return asked_at
 
-    def _take_out_of_line(self, ids: Iterable[int]) -> None:
-        for id_ in ids:
-            del (self.returned if id_ in self.returned else self.fresh)[id_]
-            self.expired.pop(id_, None)
+    def _settle_one(self, id_: int) -> float:
+        if lease := self.held.get(id_):
+            self._release(lease, 1)
+        else:
+            lease = self.last_lease(id_)
+            for place in (self.returned, self.expired, self.lost, self.cancelled):
+                place.pop(id_, None)
+        self._strikes.pop(id_, None)
+        return lease.asked_at if lease else math.nan
 
     def _release(self, lease: Lease, count: int) -> None:
         lease.held -= count

@@ -247,7 +247,7 @@ class Catalog:
             session.write_outbox()
         if not isinstance(journal, StoredJournal) or journal.records == journal.snapshot_records:
             return
-        start = time.process_time()
+        start = time.thread_time()
         session.books.history.compact()
         try:
             summary = views.summary(session).SerializeToString()
@@ -256,7 +256,7 @@ class Catalog:
             log.exception("session %r: cannot take a snapshot", session.name)
             journal.snapshot_records, journal.bytes_since_snapshot = journal.records, 0
         session.solver_seconds = 0.0
-        self._snapshot_seconds[session.tag] = time.process_time() - start
+        self._snapshot_seconds[session.tag] = time.thread_time() - start
 
     def close(self) -> None:
         """Refuse new calls, answer those that wait, and leave nothing to replay."""

@@ -4,7 +4,7 @@ A journal record is a list of [class name, time, *fields]. So in a released form
 its name and the order of its fields, and a new field goes last, with a default.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, get_args
 
 from asktell_server.packing import pack, unpack
@@ -36,14 +36,14 @@ class Queued(NamedTuple):
 
 
 class Handed(NamedTuple):
-    ids: list[int]
+    ids: Sequence[int]
     evaluator: str
     request_id: str
     term: float | None
 
 
 class Told(NamedTuple):
-    ids: list[int]
+    ids: Sequence[int]
     values: Floats  # in the user's sign; NaN for a failure
     constraints: Floats
     evaluator: str

@@ -51,6 +51,8 @@ class MemoryShelf:
     def _thin_oldest(self) -> None:
         chunk = self.chunks[self._thinned]
         earlier = next((c for c in reversed(self.chunks[: self._thinned]) if len(c)), None)
+        if earlier and not chunk.constraints.size:  # most cannot be improvements
+            chunk = chunk.take(self.sign * chunk.values <= self.sign * earlier.values[-1])
         rows = join([earlier.take([-1]), chunk]) if earlier else chunk
         ranking = rows.ranking(self.sign)
         # A row is an improvement if every better one came later.

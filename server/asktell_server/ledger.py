@@ -6,7 +6,7 @@ nothing and replaying the events gives the same books.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class Order:
 class Report:
     """A tell. Failures are NaN in `values` and in their row of `constraints`."""
 
-    ids: list[int]
+    ids: Sequence[int]
     values: Floats
     constraints: Floats
     evaluator: str = ""
@@ -47,6 +47,10 @@ class Receipt(NamedTuple):
     accepted: int
     repeated: Sequence[int] = ()
     conflicting: Sequence[int] = ()
+
+
+def _only(ids: Sequence[int], by_id: dict[int, Any]) -> dict[int, Any]:
+    return {id_: by_id[id_] for id_ in ids if id_ in by_id} if by_id else {}
 
 
 class Ledger:
@@ -71,7 +75,7 @@ class Ledger:
     def _room(self) -> int:
         """How many more candidates may be held."""
         budget = self.books.rules.budget or limits.BUDGET
-        return budget - self.books.evaluations - len(self.candidates.held)
+        return budget - self.books.evaluations - self.candidates.held.size
 
     def plan(self, order: Order, now: float, population: int = 1) -> Step | None:
         """The solver step that must come before `hand_out` can serve this order."""
@@ -90,25 +94,25 @@ class Ledger:
             return None
         if books.stop(now) or candidates.held_for((order.evaluator, order.request_id)) is not None:
             return None
-        self._check_capacity(1 if natural else count)
+        count = min(count, self._check_capacity(1 if natural else count))
         budget = books.rules.budget and books.rules.budget + books.added
-        count = min(count, self._capacity())
         return Step(books.news[:], candidates.next_id, count, natural, budget)
 
     def _capacity(self) -> int:
         candidates = self.candidates
         most = min(limits.OPEN_CANDIDATES, limits.OPEN_COORDINATES // self.books.rules.dimension)
         unused_ids = IDS_PER_SESSION - 1 - (candidates.next_id - candidates.first_id)
-        return min(most - len(candidates.blocks) + len(candidates.lost), unused_ids)
+        return min(most - candidates.blocks.size + len(candidates.lost), unused_ids)
 
-    def _check_capacity(self, count: int) -> None:
-        if count > self._capacity():
+    def _check_capacity(self, count: int) -> int:
+        if count > (capacity := self._capacity()):
             raise ResourceExhausted(
                 f"{len(self.candidates.blocks)} candidates have no result, and there is no room "
                 f"for {count} more; tell or cancel some first"
             )
+        return capacity
 
-    def hand_out(self, order: Order, now: float) -> list[int] | None:
+    def hand_out(self, order: Order, now: float) -> Sequence[int] | None:
         """The candidates for this order: none if the session has finished, or if the order is a
         retry whose candidates are gone. None means that it has to wait."""
         again = self.candidates.held_for((order.evaluator, order.request_id))
@@ -167,9 +171,8 @@ class Ledger:
         ids = report.ids
         if not ids:
             return Receipt(0)
-        unique = set(ids)
-        plain = len(unique) == len(ids) and not report.handed_back
-        if plain and self.candidates.held.keys() >= unique:
+        unique = isinstance(ids, range) or len(set(ids)) == len(ids)
+        if unique and not report.handed_back and self.candidates.held.has_all(ids):
             self._accept(report, ids, report.values, report.constraints, now)
             return Receipt(len(ids))
         self._check_handed_out(ids)
@@ -183,10 +186,9 @@ class Ledger:
         return Receipt(len(new), *self._compare(report, old))
 
     def _accept(
-        self, report: Report, ids: list[int], values: Floats, constraints: Floats, now: float
+        self, report: Report, ids: Sequence[int], values: Floats, constraints: Floats, now: float
     ) -> None:
-        notes = {id_: report.notes[id_] for id_ in ids if id_ in report.notes}
-        moved = {id_: report.moved[id_] for id_ in ids if id_ in report.moved}
+        notes, moved = _only(ids, report.notes), _only(ids, report.moved)
         self.record(events.Told(ids, values, constraints, report.evaluator, notes, moved), now)
 
     def _hand_back(self, report: Report, now: float) -> None:
@@ -197,8 +199,7 @@ class Ledger:
             and (lease.evaluator == report.evaluator or lease.term is None)
         ]
         if ids:
-            notes = {id_: report.notes[id_] for id_ in ids if id_ in report.notes}
-            self._take_back(events.Returned(ids, False, notes), now)
+            self._take_back(events.Returned(ids, False, _only(ids, report.notes)), now)
 
     def _compare(self, report: Report, rows: list[int]) -> tuple[list[int], list[int]]:
         """Sort results that were told before into repeats and conflicts."""

@@ -11,6 +11,7 @@ from asktell_server import limits
 from asktell_server.errors import InvalidArgument
 from asktell_server.ledger import Order, Report
 from asktell_server.spec import Blueprint
+from asktell_solvers.arrays import id_sequence
 
 _DEFAULT_WAIT = 20.0
 _OUTCOMES = frozenset(pb.Outcome.values())
@@ -59,7 +60,8 @@ def check_count(count: int, blueprint: Blueprint) -> None:
 
 def told(request: pb.TellRequest, blueprint: Blueprint) -> Report:
     check_count(len(request.ids), blueprint)
-    parsed = report(request.ids[:], request.values, request.constraints, request.details, blueprint)
+    ids = id_sequence(codec.ints(request.ids))
+    parsed = report(ids, request.values, request.constraints, request.details, blueprint)
     parsed.evaluator = limits.short_text("evaluator", request.evaluator)
     return parsed
 
@@ -73,7 +75,7 @@ def report(
 ) -> Report:
     count, width = len(ids), blueprint.spec.constraints
     limits.at_most("details: their number", len(details), count)
-    result = Report(list(ids), codec.floats(values), np.empty((count, 0)))
+    result = Report(ids, codec.floats(values), np.empty((count, 0)))
     valueless = _read_details(result, details, blueprint) if details else set()
     if not values and valueless.issuperset(ids):
         result.values = np.full(count, math.nan)

@@ -1,5 +1,6 @@
 """A table of results, in columns."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -41,11 +42,15 @@ class Rows(Stateful):
         """About how many bytes they take."""
         return len(self.ids) * self.row_bytes() + (len(repr(self.notes)) if self.notes else 0)
 
-    def take(self, index: Ints | Bools | Sequence[int]) -> "Rows":
+    def take(self, index: Ints | Bools | Sequence[int] | slice) -> "Rows":
         """A copy of some rows."""
-        columns = {name: column[index] for name, column in vars(self).items() if name != "notes"}
-        noted = columns["ids"].tolist() if self.notes else ()
-        return Rows(**columns, notes={id_: self.notes[id_] for id_ in noted if id_ in self.notes})
+        *columns, notes = vars(self).values()
+        if isinstance(index, slice):
+            taken = [column[index].copy() for column in columns]
+        else:
+            taken = [column[index] for column in columns]
+        noted = taken[0].tolist() if notes else ()
+        return Rows(*taken, {id_: notes[id_] for id_ in noted if id_ in notes})  # type: ignore[call-arg]
 
     def inside(self) -> Bools:
         return ~outside(self.units)
@@ -61,14 +66,25 @@ class Rows(Stateful):
         usable: Ints = order[(self.inside() & ~np.isnan(self.values))[order]]
         return usable
 
-    def rank(self, sign: float) -> Rank:
-        """The rank of the first row."""
-        return float(self.violations()[0]), sign * float(self.values[0]), int(self.ids[0])
+    def leader(self, sign: float) -> tuple[Rank, int] | None:
+        """The rank and the place of the best row, if any could be the best."""
+        if not self.constraints.size:  # then one look at the values usually tells
+            row = int(self.values.argmin() if sign > 0 else self.values.argmax())
+            value = self.values.item(row)
+            alone = len(self.ids) == 1 or np.count_nonzero(self.values == value) == 1
+            if alone and not math.isnan(
+                value + (self.units.item(row, 0) if self.units.size else 0)
+            ):
+                return (0.0, sign * value, self.ids.item(row)), row
+        for row in self.ranking(sign)[:1].tolist():
+            violation = self.violations().item(row)
+            return (violation, sign * self.values.item(row), self.ids.item(row)), row
+        return None
 
 
 def join(parts: Sequence[Rows]) -> Rows:
     if len(parts) == 1:
         return parts[0]
-    names = [name for name in vars(parts[0]) if name != "notes"]
-    columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-    return Rows(**columns, notes={id_: note for p in parts for id_, note in p.notes.items()})
+    *columns, notes = zip(*[vars(part).values() for part in parts], strict=True)
+    noted = {id_: note for some in notes for id_, note in some.items()}
+    return Rows(*map(np.concatenate, columns), noted)  # type: ignore[call-arg, arg-type]

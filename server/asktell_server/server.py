@@ -16,15 +16,16 @@ from grpc_reflection.v1alpha import reflection
 
 from asktell_proto import endpoint
 from asktell_proto.endpoint import Endpoint
-from asktell_proto.v1 import service_pb2
+from asktell_proto.frames import SERVICE
 from asktell_server import limits
+from asktell_server.calls import Calls
 from asktell_server.catalog import Catalog
 from asktell_server.errors import CannotStart
 from asktell_server.security import OWN_SERVER_NAME, Keys, TokenCheck, given_certificate
 from asktell_server.servicer import Servicer
+from asktell_server.shortcut import Shortcut
 from asktell_server.store import Store
 
-_SERVICE = service_pb2.DESCRIPTOR.services_by_name["AskTellService"].full_name
 _SWEEP_SECONDS = 5.0
 _DRAIN_SECONDS = 5.0
 _GRPC_OPTIONS = [
@@ -64,10 +65,11 @@ class Server:
         self.settings = settings
         self.store = Store(settings.store.resolve())
         self.catalog = Catalog(self.store)
-        self.servicer = Servicer(self.catalog)
+        self.calls = Calls(Servicer(self.catalog))
         self.stopping = asyncio.Event()
         self.keys = Keys()
         self.endpoint = Endpoint("")
+        self.shortcut_port: int | None = None
         self._cleanup = AsyncExitStack()
         self._loop = asyncio.get_running_loop()
 
@@ -93,21 +95,29 @@ class Server:
             self.store.open()
         credentials = self._credentials(host)
         checks = [TokenCheck(self.keys)] if settings.auth else []
-        server = grpc.aio.server(interceptors=checks, options=_GRPC_OPTIONS)
-        self.servicer.add_to(server)
+        server = grpc.aio.server(None, [self.calls.grpc_handler()], checks, _GRPC_OPTIONS)
         pulse = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(pulse, server)
-        await pulse.set(_SERVICE, health_pb2.HealthCheckResponse.SERVING)
+        await pulse.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
         reflection.enable_server_reflection(
-            [_SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], server
+            [SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], server
         )
         port = _bind(server, host, port, credentials)
         await server.start()
         self._cleanup.push_async_callback(self._drain, server)
         self._cleanup.push_async_callback(pulse.enter_graceful_shutdown)
+        if not settings.listen:
+            await self._start_shortcut()
         if settings.dashboard:
             await self._start_dashboard(settings.dashboard)
         self._announce(host, port)
+
+    async def _start_shortcut(self) -> None:
+        listener = await self._loop.create_server(
+            lambda: Shortcut(self.calls, self.keys.token), "127.0.0.1", 0
+        )
+        self._cleanup.callback(listener.close)
+        self.shortcut_port = listener.sockets[0].getsockname()[1]
 
     async def _start_dashboard(self, address: str) -> None:
         from asktell_server.dashboard.web import Dashboard
@@ -172,7 +182,7 @@ class Server:
         self.catalog.close()
         # gRPC's own grace period would also wait for streams that are merely open.
         for _ in range(int(_DRAIN_SECONDS / 0.005)):
-            if not self.servicer.calls_under_way:
+            if not self.calls.under_way:
                 break
             await asyncio.sleep(0.005)
         await server.stop(0.02)

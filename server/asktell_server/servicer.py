@@ -1,121 +1,33 @@
 """The RPCs. Each only translates: the rules are in `ledger`, the checks in `requests`."""
 
 import asyncio
-import functools
-import logging
 import re
 import tempfile
-import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import Any
-
-import grpc
-import numpy as np
-from google.protobuf.message import DecodeError
 
 from asktell_proto import codec, pb
-from asktell_proto.v1 import service_pb2
 from asktell_server import amendments, events, limits, requests, views
 from asktell_server.books import Stop
 from asktell_server.catalog import Catalog
-from asktell_server.errors import InvalidArgument, Refusal, ResourceExhausted
+from asktell_server.errors import InvalidArgument, ResourceExhausted
 from asktell_server.ledger import Order
 from asktell_server.recommendation import recommendation
 from asktell_server.session import Session, now
 from asktell_server.spec import stop_rules, updated
-from asktell_solvers.options import SpecError
+from asktell_solvers.arrays import id_array
 
-log = logging.getLogger(__name__)
-
-Context = grpc.aio.ServicerContext[Any, Any]
-Handler = Callable[["Servicer", Any, Context], Awaitable[Any]]
-
-_STATUS_LENGTH = 1500  # a status travels in headers, which clients limit to 8 kB
-
-
-def _status(error: Exception, request: object) -> tuple[grpc.StatusCode, str]:
-    if isinstance(error, SpecError | DecodeError):
-        error = InvalidArgument(str(error))
-    if isinstance(error, Refusal):
-        code = grpc.StatusCode[re.sub(r"(?<=.)(?=[A-Z])", "_", type(error).__name__).upper()]
-    else:
-        log.error("session %.200r: a call failed", getattr(request, "session", "?"), exc_info=error)
-        code = grpc.StatusCode.INTERNAL
-    return code, str(error).encode()[:_STATUS_LENGTH].decode(errors="ignore")
-
-
-def _rpc(handler: Handler) -> Handler:
-    """Turns refusals into status codes."""
-
-    @functools.wraps(handler)
-    async def guarded(self: "Servicer", request: Any, context: Context) -> Any:
-        try:
-            if isinstance(request, DecodeError):
-                raise request
-            return await handler(self, request, context)
-        except grpc.aio.BaseError:
-            raise
-        except Exception as error:
-            await context.abort(*_status(error, request))
-
-    return guarded
-
-
-def _unary(method: Callable[["Servicer", Any], Awaitable[Any]]) -> Handler:
-    @functools.wraps(method)
-    async def handler(self: "Servicer", request: Any, context: Context) -> Any:
-        start = self._begin()
-        try:
-            return await method(self, request)
-        finally:
-            self._end(method.__name__, start)
-
-    return _rpc(handler)
-
-
-def _parse(kind: Any, data: bytes) -> Any:
-    """Returns the error, as gRPC would answer UNKNOWN if it were raised here."""
-    try:
-        return kind.FromString(data)
-    except DecodeError as error:
-        return error
+_PIECE_BYTES = 2**20
 
 
 class Servicer:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        self.calls_under_way = 0
-        self.on_call: Callable[[str, float], None] = lambda name, seconds: None
 
-    def add_to(self, server: grpc.aio.Server) -> None:
-        (service,) = service_pb2.DESCRIPTOR.services_by_name.values()
-        handlers = {}
-        for rpc in service.methods:
-            kinds = (
-                "stream" if it else "unary" for it in (rpc.client_streaming, rpc.server_streaming)
-            )
-            handler = getattr(grpc, "{}_{}_rpc_method_handler".format(*kinds))
-            parse = functools.partial(_parse, getattr(pb, rpc.input_type.name))
-            serialize = getattr(pb, rpc.output_type.name).SerializeToString
-            handlers[rpc.name] = handler(getattr(self, rpc.name), parse, serialize)
-        generic = grpc.method_handlers_generic_handler(service.full_name, handlers)
-        server.add_generic_rpc_handlers([generic])
-
-    def _begin(self) -> float:
-        self.calls_under_way += 1
-        return time.perf_counter()
-
-    def _end(self, name: str, start: float) -> None:
-        self.calls_under_way -= 1
-        self.on_call(name, time.perf_counter() - start)
-
-    @_unary
     async def CreateSession(self, request: pb.CreateSessionRequest) -> pb.CreateSessionResponse:
         session, created = await self.catalog.create(request.name, request.spec)
         return pb.CreateSessionResponse(session=await _committed_view(session), created=created)
 
-    @_unary
     async def GetSession(self, request: pb.GetSessionRequest) -> pb.GetSessionResponse:
         session = await self.catalog.get(request.session)
         session.ledger.expire(now())
@@ -126,12 +38,10 @@ class Servicer:
             response.session.recommendation.CopyFrom(found)
         return response
 
-    @_unary
     async def ListSessions(self, request: pb.ListSessionsRequest) -> pb.ListSessionsResponse:
         sessions, token = await self.catalog.summaries(request.page_token)
         return pb.ListSessionsResponse(sessions=sessions, next_page_token=token)
 
-    @_unary
     async def UpdateSession(self, request: pb.UpdateSessionRequest) -> pb.UpdateSessionResponse:
         session = await self.catalog.get(request.session)
         books, changes = session.books, stop_rules(request)
@@ -148,18 +58,15 @@ class Servicer:
             session.ledger.record(event, now())
         return pb.UpdateSessionResponse(session=await _committed_view(session))
 
-    @_unary
     async def StopSession(self, request: pb.StopSessionRequest) -> pb.StopSessionResponse:
         session = await self.catalog.get(request.session)
         if not session.books.stopped:
             session.ledger.record(events.Stopped(Stop.STOPPED.value, "stopped on request"), now())
         return pb.StopSessionResponse(session=await _committed_view(session))
 
-    @_unary
     async def DeleteSession(self, request: pb.DeleteSessionRequest) -> pb.DeleteSessionResponse:
         return pb.DeleteSessionResponse(deleted=await self.catalog.delete(request.session))
 
-    @_unary
     async def Ask(self, request: pb.AskRequest) -> pb.AskResponse:
         response = pb.AskResponse()
         session = await self.catalog.get(request.session)
@@ -167,7 +74,6 @@ class Servicer:
         await session.commit()
         return response
 
-    @_unary
     async def Tell(self, request: pb.TellRequest) -> pb.TellResponse:
         response = pb.TellResponse()
         session = await self.catalog.get(request.session)
@@ -175,18 +81,8 @@ class Servicer:
         await session.commit()
         return response
 
-    @_rpc
-    async def Exchange(self, _: object, context: Context) -> None:
-        while (request := await context.read()) is not grpc.aio.EOF:
-            if isinstance(request, DecodeError):
-                raise request
-            start = self._begin()
-            try:
-                await context.write(await self._exchange(request))
-            finally:
-                self._end("Exchange", start)
-
-    async def _exchange(self, request: pb.ExchangeRequest) -> pb.ExchangeResponse:
+    async def Exchange(self, request: pb.ExchangeRequest) -> pb.ExchangeResponse:
+        """One message of the stream."""
         response = pb.ExchangeResponse()
         tells, asks = request.HasField("tell"), request.HasField("ask")
         if not (tells or asks):
@@ -206,7 +102,6 @@ class Servicer:
         await session.commit()
         return response
 
-    @_unary
     async def RenewLease(self, request: pb.RenewLeaseRequest) -> pb.RenewLeaseResponse:
         session = await self.catalog.get(request.session)
         if len(request.ids) > limits.RESPONSE_BYTES // 8:
@@ -216,7 +111,6 @@ class Servicer:
         await session.commit()
         return pb.RenewLeaseResponse(unwanted_ids=unwanted)
 
-    @_unary
     async def AddEvaluations(self, request: pb.AddEvaluationsRequest) -> pb.AddEvaluationsResponse:
         session = await self.catalog.get(request.session)
         await session.solver_idle()
@@ -224,7 +118,6 @@ class Servicer:
         await session.commit()
         return response
 
-    @_unary
     async def AmendEvaluations(
         self, request: pb.AmendEvaluationsRequest
     ) -> pb.AmendEvaluationsResponse:
@@ -234,7 +127,6 @@ class Servicer:
         await session.commit()
         return response
 
-    @_unary
     async def ListEvaluations(
         self, request: pb.ListEvaluationsRequest
     ) -> pb.ListEvaluationsResponse:
@@ -247,36 +139,34 @@ class Servicer:
         await self.catalog.store.committed()
         return page
 
-    @_unary
     async def GetOverview(self, request: pb.GetOverviewRequest) -> pb.GetOverviewResponse:
         from asktell_server.overview import overview
 
         session = await self.catalog.get(request.session)
         return pb.GetOverviewResponse(overview=await overview(session, request.wait_for_models))
 
-    @_rpc
-    async def RenderReport(self, request: pb.RenderReportRequest, context: Context) -> None:
+    async def RenderReport(
+        self, request: pb.RenderReportRequest
+    ) -> AsyncIterator[pb.RenderReportResponse]:
         from asktell_server.dashboard.page import html
         from asktell_server.overview import overview
 
         session = await self.catalog.get(request.session)
         report = html(await overview(session, wait_for_models=True)).encode()
-        for start in range(0, len(report), 2**20):
-            await context.write(pb.RenderReportResponse(data=report[start : start + 2**20]))
+        for start in range(0, len(report), _PIECE_BYTES):
+            yield pb.RenderReportResponse(data=report[start : start + _PIECE_BYTES])
 
-    @_unary
     async def ListSolvers(self, _: pb.ListSolversRequest) -> pb.ListSolversResponse:
         return pb.ListSolversResponse(solvers=views.solvers())
 
-    @_rpc
-    async def BackupStore(self, _: pb.BackupStoreRequest, context: Context) -> None:
+    async def BackupStore(self, _: pb.BackupStoreRequest) -> AsyncIterator[pb.BackupStoreResponse]:
         store = self.catalog.store
         with tempfile.TemporaryDirectory(prefix="asktell-") as folder:
             copy = Path(folder, "copy.db")
             await store.copy_to(copy)
             with copy.open("rb") as file:
-                while data := await asyncio.to_thread(file.read, 2**20):
-                    await context.write(pb.BackupStoreResponse(data=data))
+                while data := await asyncio.to_thread(file.read, _PIECE_BYTES):
+                    yield pb.BackupStoreResponse(data=data)
 
 
 async def _committed_view(session: Session) -> pb.Session:
@@ -303,7 +193,7 @@ async def _ask(
     if ids:
         response.state = pb.ASK_STATE_READY
         _, x = session.books.candidates.points(ids)
-        codec.put_arrays(response, ids=np.array(ids), x=x)
+        codec.put_arrays(response, ids=id_array(ids), x=x)
         if request.with_params:
             response.params.extend(views.params(x, session.blueprint.columns))
     elif stop := session.books.stop(now()):

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -106,7 +106,7 @@ class Session:
 
     # Asking
 
-    async def ask(self, order: Order, wait: float) -> list[int]:
+    async def ask(self, order: Order, wait: float) -> Sequence[int]:
         deadline = now() + wait
         while True:
             self.check_open()
@@ -167,13 +167,13 @@ class Session:
         return self.host.workers.is_slow(seconds)
 
     def _step_inline(self, step: Step) -> None:
-        start = time.process_time()
+        start = time.thread_time()
         try:
             units = self.advisor.step(step)
         except SOLVER_ERRORS as error:
             self._solver_failed(error)
         else:
-            self._stepped(step, units, time.process_time() - start)
+            self._stepped(step, units, time.thread_time() - start)
 
     async def _step_apart(self, step: Step) -> None:
         try:

@@ -100,11 +100,10 @@ def history_page(session: Session, first: int, size: int) -> pb.ListEvaluationsR
     history = session.books.history
     page, room = pb.ListEvaluationsResponse(), limits.RESPONSE_BYTES
     for chunk in filter(None, history.read(first)):
-        added = add_rows(page, session, chunk, size - len(page.ids), room)
+        added, room = add_rows(page, session, chunk, size - len(page.ids), room)
         if added < len(chunk):
             page.next_page_token = str(chunk.numbers[added])
             break
-        room = limits.RESPONSE_BYTES - page.ByteSize()
     return page
 
 
@@ -112,7 +111,7 @@ def pending_page(session: Session, first: int, size: int) -> pb.ListEvaluationsR
     """The pending candidates from that id on."""
     books = session.books
     candidates = books.candidates
-    leases = candidates.held | candidates.returned
+    leases = {id_: candidates.held[id_] for id_ in candidates.held} | candidates.returned
     page = pb.ListEvaluationsResponse()
     # One more than fits, for the token.
     most = min(
@@ -132,7 +131,7 @@ def pending_page(session: Session, first: int, size: int) -> pb.ListEvaluationsR
         evaluators=np.array([books.evaluator_number(leases[id_].evaluator) for id_ in ids]),
         notes={},
     )
-    added = add_rows(page, session, rows, most, limits.RESPONSE_BYTES)
+    added, _ = add_rows(page, session, rows, most, limits.RESPONSE_BYTES)
     held = [id_ for id_ in ids[:added] if id_ in candidates.held]
     page.leased_ids.extend(id_ for id_ in held if leases[id_].term is not None)
     page.next_page_token = str(ids[added]) if added < len(ids) else ""
@@ -141,8 +140,8 @@ def pending_page(session: Session, first: int, size: int) -> pb.ListEvaluationsR
 
 def add_rows(
     page: pb.ListEvaluationsResponse, session: Session, rows: Rows, most: int, room: int
-) -> int:
-    """Add the first rows that fit in `room` bytes, and return how many those are."""
+) -> tuple[int, int]:
+    """Add the first rows that fit in `room` bytes. Returns their number, and the room left."""
     sizes = np.full(len(rows), 8 * (7 + rows.x.shape[1] + rows.constraints.shape[1]))
     places, first_rows, inverse = np.unique(rows.evaluators, return_index=True, return_inverse=True)
     everyone = list(islice(session.books.evaluators, places[-1] + 1))
@@ -161,7 +160,7 @@ def add_rows(
     codec.put_arrays(page, **arrays, evaluators=evaluators + len(page.evaluator_names))
     page.evaluator_names.extend(names[index] for index in used)
     page.details.extend(detail for row, detail in details.items() if row < count)
-    return count
+    return count, room - int(sizes[:count].sum())
 
 
 def solvers() -> list[pb.SolverInfo]:

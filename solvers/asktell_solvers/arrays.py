@@ -1,4 +1,6 @@
-"""Names for the array types that solvers pass around."""
+"""The array types that solvers pass around, and ids in their two forms."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,3 +8,22 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+
+def id_sequence(ids: Ints) -> Sequence[int]:
+    """A range if they are consecutive, so that a whole batch can be dealt with in one step."""
+    if not (count := len(ids)):
+        return []
+    first = ids.item(0)
+    if ids.item(-1) - first == count - 1 and (
+        count <= 2 or ids.tobytes() == np.arange(first, first + count).tobytes()
+    ):
+        return range(first, first + count)
+    listed: list[int] = ids.tolist()
+    return listed
+
+
+def id_array(ids: Sequence[int]) -> Ints:
+    if isinstance(ids, range):
+        return np.arange(ids.start, ids.stop)
+    return np.array(ids, dtype=np.int64)

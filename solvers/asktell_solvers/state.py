@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-_PLAIN = (type(None), bool, int, float, str, bytes)
+_PLAIN = (type(None), bool, int, float, str, bytes, range)
 
 
 class Stateful:

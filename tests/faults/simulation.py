@@ -30,8 +30,6 @@ from asktell_server.store import Store
 
 NAME = "simulated"
 EVALUATORS = "abcd"
-HANDLERS = {name: inspect.unwrap(rpc) for name, rpc in vars(Servicer).items() if name[0].isupper()}
-HANDLERS["Exchange"] = Servicer._exchange
 SEEDS = st.integers(0, 2**32).map(random.Random)
 
 
@@ -74,7 +72,7 @@ class Simulation(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.now = 0.0
-        clock = SimpleNamespace(monotonic=lambda: self.now, process_time=time.process_time)
+        clock = SimpleNamespace(monotonic=lambda: self.now, thread_time=time.thread_time)
         self.cleanup = ExitStack()
         self.cleanup.enter_context(mock.patch.multiple(session, time=clock, _EPOCH=0.0))
         self.cleanup.enter_context(mock.patch.object(history, "CHUNK_BYTES", 2000))
@@ -107,7 +105,9 @@ class Simulation(RuleBasedStateMachine):
 
     def call(self, rpc, request):
         async def both():
-            return [await HANDLERS[rpc](server, request) for server in (self.server, self.twin)]
+            return [
+                await getattr(Servicer, rpc)(server, request) for server in (self.server, self.twin)
+            ]
 
         Simulation.steps += 1
         answer, twins = self.loop.run_until_complete(both())
@@ -217,7 +217,7 @@ class Simulation(RuleBasedStateMachine):
         if self.asks:
             request, ids, hold = rng.choice(self.asks[-5:])
             Simulation.steps += 1
-            again = self.run(HANDLERS["Ask"], self.server, request).ids
+            again = self.run(Servicer.Ask, self.server, request).ids
             assert again == [id_ for id_ in ids if self.held.get(id_) is hold], "promise 2"
 
     @rule(rng=SEEDS)
@@ -225,7 +225,7 @@ class Simulation(RuleBasedStateMachine):
         if self.tells:
             request = rng.choice(self.tells)
             Simulation.steps += 1
-            self.expect_tell(request, self.run(HANDLERS["Tell"], self.server, request))
+            self.expect_tell(request, self.run(Servicer.Tell, self.server, request))
 
     @rule(rng=SEEDS)
     def hand_back(self, rng):
@@ -280,7 +280,7 @@ class Simulation(RuleBasedStateMachine):
             self.late, request = 0, pb.UpdateSessionRequest(session=NAME, budget=self.budget)
             Simulation.steps += 1
             for server in (self.server, self.twin):
-                self.run(HANDLERS["UpdateSession"], server, request)
+                self.run(Servicer.UpdateSession, server, request)
 
     @rule(rng=SEEDS)
     def restart(self, rng):
@@ -303,7 +303,7 @@ class Simulation(RuleBasedStateMachine):
             request = pb.TellRequest(session=NAME, ids=[min(self.pending)], values=[rng.random()])
             self.disk.full = True
             with pytest.raises(Unavailable):
-                self.run(HANDLERS["Tell"], self.server, request)
+                self.run(Servicer.Tell, self.server, request)
             self.disk.full = False
             self.reopened()
 
@@ -325,8 +325,8 @@ class Simulation(RuleBasedStateMachine):
     @rule()
     def check_the_books(self):
         get, page = pb.GetSessionRequest(session=NAME), pb.ListEvaluationsRequest(session=NAME)
-        view = self.run(HANDLERS["GetSession"], self.server, get).session
-        page = self.run(HANDLERS["ListEvaluations"], self.server, page)
+        view = self.run(Servicer.GetSession, self.server, get).session
+        page = self.run(Servicer.ListEvaluations, self.server, page)
         stored = list(zip(page.ids, map(repr, page.values), strict=True))
         assert stored == list(self.told.items()), "promise 1: the history is what was acknowledged"
         assert page.x == [x for id_ in self.told for x in self.points[id_]], "promise 2"

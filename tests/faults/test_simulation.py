@@ -31,7 +31,8 @@ def told_candidates_stay_open(books, event, now, apply=Books._told):
     blocks = {id_: books.candidates.blocks[id_] for id_ in event.ids}
     leases = {id_: books.candidates.last_lease(id_) for id_ in event.ids}
     apply(books, event, now)
-    books.candidates.blocks |= blocks
+    for id_, block in blocks.items():
+        books.candidates.blocks.put([id_], block)
     books.candidates.lost |= leases
 
 

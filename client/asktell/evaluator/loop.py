@@ -14,9 +14,8 @@ from asktell.evaluator.courier import Courier
 from asktell.evaluator.objective import JOB_SECONDS, Done, Job
 from asktell.evaluator.probation import Probation
 from asktell.evaluator.slots import Slots
-from asktell.records import Batch
 from asktell.session import Session
-from asktell_proto import pb
+from asktell_proto import codec, pb
 
 _POLL_SECONDS = 0.25  # while a slot is idle, or a job might become unwanted
 _WAIT_SECONDS = 2.0
@@ -104,7 +103,8 @@ class Evaluator:
         """How many more evaluations may be started."""
         if time.monotonic() + self._longest >= self._deadline:
             return 0
-        return self._max_evals - self.evaluations - sum(len(j.ids) for j in self._running.values())
+        left = self._max_evals - self.evaluations
+        return left if left == math.inf else left - sum(len(j.ids) for j in self._running.values())
 
     # The server
 
@@ -127,7 +127,8 @@ class Evaluator:
     def _take(self, answer: pb.AskResponse, now: float) -> None:
         self._natural_batch = answer.natural_batch
         if answer.state == pb.ASK_STATE_READY:
-            self._queue.append(Job(answer.ids[:], Batch.of(answer, self.session.columns).x))
+            ids = answer.ids[:]
+            self._queue.append(Job(ids, codec.floats(answer.x).reshape(len(ids), -1)))
         elif answer.state == pb.ASK_STATE_FINISHED:
             self._finished = True
             if answer.stop_reason == pb.STOP_REASON_TARGET:

@@ -1,1 +1,7 @@
 """Finds, starts and talks to servers."""
+
+import os
+
+# gRPC's own fork handling stalls and prints in programs that merely start other processes.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+os.environ.setdefault("GRPC_VERBOSITY", "ERROR")

@@ -1,4 +1,4 @@
-"""A channel that reconnects, and the translation of status codes into exceptions."""
+"""A link that reconnects, and the translation of status codes into exceptions."""
 
 import logging
 import os
@@ -6,30 +6,17 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterator
-from queue import SimpleQueue
 from typing import Any, TypeVar
-
-# gRPC's own fork handling stalls and prints in programs that merely start other processes.
-os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
-os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
 
 import grpc
 
 from asktell import errors
+from asktell.transport.links import Link, link_to
 from asktell.transport.locators import Locator, OfStore
-from asktell_proto import endpoint, pb
-from asktell_proto.v1.service_pb2_grpc import AskTellServiceStub
 
 log = logging.getLogger("asktell")
 T = TypeVar("T")
 
-_OPTIONS = [
-    ("grpc.enable_http_proxy", 0),  # clusters set http_proxy for downloads, not for their own nodes
-    ("grpc.use_local_subchannel_pool", 1),  # or a new channel would inherit the old one's back-off
-    ("grpc.enable_retries", 0),
-    ("grpc.keepalive_time_ms", 30_000),
-    ("grpc.http2.max_pings_without_data", 0),
-]
 _Code = grpc.StatusCode
 _ERRORS: dict[grpc.StatusCode, type[errors.AskTellError]] = {
     _Code.INVALID_ARGUMENT: errors.InvalidInput,
@@ -65,51 +52,6 @@ def backoff() -> Iterator[float]:
         pause = min(1.5 * pause, 3.0)
 
 
-class _Link:
-    """One channel to one endpoint."""
-
-    def __init__(self, place: endpoint.Endpoint) -> None:
-        self.endpoint = place
-        if place.certificate:
-            trust = grpc.ssl_channel_credentials(place.certificate.encode())
-            name = [("grpc.ssl_target_name_override", place.server_name)] * bool(place.server_name)
-            self.channel = grpc.secure_channel(place.address, trust, [*_OPTIONS, *name])
-        elif endpoint.is_loopback(place.address.rpartition(":")[0]):
-            self.channel = grpc.insecure_channel(place.address, _OPTIONS)
-        else:
-            raise errors.InvalidInput(
-                f"the connection file for {place.address} has no certificate, and the token "
-                "must not leave this machine without one"
-            )
-        self.stub: Any = AskTellServiceStub(self.channel)  # type: ignore[no-untyped-call]
-        self.metadata = (("authorization", f"Bearer {place.token}"),) if place.token else ()
-        self._idle_streams: list[tuple[SimpleQueue[pb.ExchangeRequest | None], Any]] = []
-
-    def exchange(self, request: pb.ExchangeRequest) -> pb.ExchangeResponse:
-        """Each calling thread gets a stream to itself."""
-        try:
-            outgoing, incoming = self._idle_streams.pop()
-        except IndexError:
-            outgoing = SimpleQueue()
-            incoming = self.stub.Exchange(iter(outgoing.get, None), metadata=self.metadata)
-        try:
-            outgoing.put(request)
-            response: pb.ExchangeResponse | None = next(incoming, None)
-            if response is None:
-                raise errors.ServerUnavailable("the server ended the stream")
-        except BaseException:  # Ctrl-C too: a late answer must not reach the next call
-            incoming.cancel()
-            outgoing.put(None)
-            raise
-        self._idle_streams.append((outgoing, incoming))
-        return response
-
-    def close(self) -> None:
-        self.channel.close()
-        for outgoing, _ in self._idle_streams:
-            outgoing.put(None)
-
-
 class Connection:
     """Safe to share between threads. Every call of the service may be sent twice, so each is
     retried for as long as the caller's patience lasts."""
@@ -119,22 +61,14 @@ class Connection:
         self.locator = locator
         self._patience = timeout  # until the server has answered once
         self._reconnect = reconnect
-        self._link: _Link | None = None
+        self._link: Link | None = None
         self._lock = threading.Lock()
         self._closed = False
 
     def call(self, method: str, request: Any, patience: float | None = None) -> Any:
-        def send(link: _Link) -> Any:
-            return getattr(link.stub, method)(request, metadata=link.metadata)
+        return self.attempt(lambda link: link.call(method, request), patience)
 
-        return self.attempt(send, patience)
-
-    def exchange(
-        self, request: pb.ExchangeRequest, patience: float | None = None
-    ) -> pb.ExchangeResponse:
-        return self.attempt(lambda link: link.exchange(request), patience)
-
-    def attempt(self, send: Callable[[_Link], T], patience: float | None = None) -> T:
+    def attempt(self, send: Callable[[Link], T], patience: float | None = None) -> T:
         try:
             return self._send(send)
         except errors.ServerUnavailable:
@@ -155,7 +89,7 @@ class Connection:
             time.sleep(min(pause, patience - waited))
         raise AssertionError
 
-    def _send(self, send: Callable[[_Link], T]) -> T:
+    def _send(self, send: Callable[[Link], T]) -> T:
         check_not_forked()
         link = self._link or self._connect()
         try:
@@ -169,14 +103,14 @@ class Connection:
         self._patience = self._reconnect
         return answer
 
-    def _connect(self) -> _Link:
+    def _connect(self) -> Link:
         with self._lock:
             if self._closed:
                 raise errors.AskTellError("this client is closed; connect again")
-            self._link = self._link or _Link(self.locator.locate())
+            self._link = self._link or link_to(self.locator.locate())
             return self._link
 
-    def _translate(self, error: Any, link: _Link) -> errors.AskTellError:
+    def _translate(self, error: Any, link: Link) -> errors.AskTellError:
         code, details = error.code(), error.details() or ""
         kind = _ERRORS.get(code, errors.AskTellError)
         if code in (_Code.UNKNOWN, _Code.INTERNAL) and "Stream removed" in details:
@@ -190,11 +124,11 @@ class Connection:
             details = f"no server at {link.endpoint.address} ({cause}); {self.locator.advice}"
         return kind(details)
 
-    def _has_moved(self, link: _Link) -> bool:
+    def _has_moved(self, link: Link) -> bool:
         """A server that has just started may have written its token after this one looked."""
         return isinstance(self.locator, OfStore) or self._connect().endpoint != link.endpoint
 
-    def _drop(self, link: _Link) -> None:
+    def _drop(self, link: Link) -> None:
         with self._lock:
             if self._link is link:
                 self._link = None

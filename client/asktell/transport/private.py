@@ -10,10 +10,16 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 from asktell.errors import AskTellError, ServerUnavailable
 from asktell_proto.endpoint import Endpoint, user_folder
+
+
+@dataclass(frozen=True)
+class PrivateEndpoint(Endpoint):
+    shortcut_port: int | None = None
 
 
 class PrivateServer:
@@ -45,7 +51,7 @@ class PrivateServer:
             answer = json.loads(pipe.readline() or '{"error": "the server did not start"}')
         if "error" in answer:
             raise (ServerUnavailable if answer.get("in_use") else AskTellError)(answer["error"])
-        return Endpoint.from_json(answer["endpoint"])
+        return PrivateEndpoint(**answer)
 
     @property
     def pid(self) -> int:

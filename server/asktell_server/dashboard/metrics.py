@@ -7,21 +7,21 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from asktell_server.calls import Calls
 from asktell_server.catalog import Catalog
-from asktell_server.servicer import Servicer
 
 _BUCKETS = (1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 
 
-def instrument(servicer: Servicer) -> CollectorRegistry:
-    registry, catalog = CollectorRegistry(), servicer.catalog
+def instrument(calls: Calls) -> CollectorRegistry:
+    registry, catalog = CollectorRegistry(), calls.servicer.catalog
 
     def histogram(name: str, meaning: str, *labels: str) -> Histogram:
         return Histogram(f"asktell_{name}", meaning, labels, registry=registry, buckets=_BUCKETS)
 
-    calls = histogram("call_seconds", "Time to answer a call, waiting included.", "method")
-    of_method = cache(calls.labels)
-    servicer.on_call = lambda method, seconds: of_method(method).observe(seconds)
+    durations = histogram("call_seconds", "Time to answer a call, waiting included.", "method")
+    of_method = cache(durations.labels)
+    calls.on_call = lambda method, seconds: of_method(method).observe(seconds)
     catalog.host.on_step = histogram("solver_seconds", "CPU time of a solver's step.").observe
     catalog.store.on_commit = histogram("commit_seconds", "Time to write a commit.").observe
     registry.register(_Sessions(catalog))

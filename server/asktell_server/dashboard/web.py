@@ -42,7 +42,7 @@ class Dashboard:
         settings, local = server.settings, is_loopback(self._host)
         if not (settings.auth or local):
             raise CannotStart(f"--no-auth works on loopback only, and {self._host} is not")
-        self._metrics = instrument(server.servicer)
+        self._metrics = instrument(server.calls)
         self._fingerprint = ""
         checks = guard.Guard(server.keys if settings.auth else None, settings.advertise, local)
         app = web.Application(middlewares=[checks.check, _explain_errors])
@@ -135,7 +135,7 @@ def _csv_pieces(session: Session) -> Iterator[str]:
             rows = chunk.take(np.arange(start, min(start + size, len(chunk))))
             while rows:
                 page = pb.ListEvaluationsResponse()
-                count = views.add_rows(page, session, rows, size, limits.RESPONSE_BYTES)
+                count, _ = views.add_rows(page, session, rows, size, limits.RESPONSE_BYTES)
                 rows = rows.take(np.arange(count, len(rows)))
                 yield csv_history.rows(page, columns)
                 session.check_open()

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from asktell_solvers.arrays import Floats, Ints
+from asktell_solvers.arrays import Floats, Ints, id_sequence
 from asktell_solvers.gaussian.block import Block
 from asktell_solvers.gaussian.bounds import Domination
 from asktell_solvers.gaussian.clustering import equal_clusters
@@ -72,9 +72,8 @@ class Search(Solver):
         return np.concatenate(ids), np.concatenate(points)
 
     def observe(self, results: Results) -> None:
-        ids = results.ids.tolist()
-        consecutive = ids and ids == list(range(ids[0], ids[0] + len(ids)))
-        if consecutive and self._record(ids[0], results.values, results.constraints):
+        ids = id_sequence(results.ids)
+        if isinstance(ids, range) and self._record(ids[0], results.values, results.constraints):
             return
         strays = self._record_any(results)
         self.accounts.allowance -= ids.count(FOREIGN)

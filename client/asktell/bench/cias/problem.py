@@ -16,7 +16,7 @@ from asktell_proto.codec import Floats
 SUCCESS = 0.9999
 """The share of the optimum that counts as reaching it."""
 
-_PIECE = 512  # rows at a time, so that the differences stay in the cache
+_PAIRS_AT_A_TIME = 14_000  # so that the differences stay in the cache
 _TRACE_POINTS = 80
 
 
@@ -35,12 +35,12 @@ def _pairs(circles: int) -> tuple[np.ndarray, ...]:
 def scatter(x: Floats) -> Floats:
     """The smallest distance among the points (x0, x1), (x2, x3), ... of each row."""
     first, second = _pairs(x.shape[1] // 2)
-    squares = np.empty(len(x))
-    for start in range(0, len(x), _PIECE):
-        points = np.ascontiguousarray(x[start : start + _PIECE].T).reshape(x.shape[1] // 2, 2, -1)
+    squares, piece = np.empty(len(x)), max(16, _PAIRS_AT_A_TIME // len(first))
+    for start in range(0, len(x), piece):
+        points = np.ascontiguousarray(x[start : start + piece].T).reshape(x.shape[1] // 2, 2, -1)
         gaps = points[first]
         gaps -= points[second]
-        squares[start : start + _PIECE] = np.einsum("pcn,pcn->pn", gaps, gaps).min(axis=0)
+        squares[start : start + piece] = np.einsum("pcn,pcn->pn", gaps, gaps).min(axis=0)
     return np.sqrt(squares)
 
 

@@ -1,8 +1,8 @@
-"""Evaluations that `auto` or PLPM needs to reach 99.99% of the best packing of n circles.
+"""Evaluations that `auto` needs to reach 99.99% of the best packing of n circles.
 
     OPENBLAS_NUM_THREADS=1 python benchmarks/auto_circles.py --circles 8 30 --runs 5
 
-Stored runs are not repeated. auto_report.py compares them.
+Stored runs are not repeated. auto_report.py compares them with the study's PLPM runs.
 """
 
 import argparse
@@ -23,18 +23,13 @@ from peers import RESULTS, Table
 
 CIRCLE_RUNS = RESULTS / "auto_circles.csv"
 CAP = 20_000_000
-PLPM = {
-    f"{name}_{bounds}": (name, {"preset": "paper", "restarts": "plpm", "bounds": bounds})
-    for name, bounds in itertools.product(("amalgam", "iamalgam"), ("repair", "domination"))
-}
 
 
 def measure(solver, circles, repeat, first_seed=1_000_000):
     started, target = time.process_time(), SUCCESS * optima()[circles]
     seed, evaluations, best = first_seed + 100 * repeat + circles, 0, 0.0
     with ABLATIONS.get(solver, contextlib.nullcontext)():
-        name, options = PLPM.get(solver, ("auto", {}))
-        search = create_solver(name, Problem(Domain(2 * circles), CAP), options, seed)
+        search = create_solver("auto", Problem(Domain(2 * circles), CAP), {}, seed)
         while best < target and evaluations < CAP:
             ids, points = search.propose(min(search.natural_batch(), CAP - evaluations))
             distances = scatter(points)
@@ -55,7 +50,7 @@ def expected_evaluations(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("solver", nargs="?", default="auto", choices=["auto", *PLPM, *ABLATIONS])
+    parser.add_argument("solver", nargs="?", default="auto", choices=["auto", *ABLATIONS])
     parser.add_argument("--circles", type=int, nargs=2, default=(8, 30), help="from and to")
     parser.add_argument("--runs", type=int, default=5, help="per number of circles")
     arguments, table = parser.parse_args(), Table(CIRCLE_RUNS)

@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from asktell.bench.cias.study import STUDY
 from asktell.bench.pictures import COLORS, save
 from auto_ablations import ABLATIONS
-from auto_circles import CIRCLE_RUNS, PLPM, expected_evaluations
+from auto_circles import CIRCLE_RUNS, expected_evaluations
 from auto_problems import PROBLEMS
 from auto_runs import BBOB, OTHERS, RUNS, checkpoints
 from peers import PEERS, Table
@@ -29,6 +30,7 @@ NAMES = {
     "pycma": "BIPOP pycma",
     "cmaes": "our cmaes",
 }
+PLPM = [f"{s}_{b}" for s in ("amalgam", "iamalgam") for b in ("repair", "domination")]
 DRAWS = 2000
 
 
@@ -123,6 +125,10 @@ def circle_runs():
     runs = defaultdict(lambda: defaultdict(list))
     for row in Table(CIRCLE_RUNS).rows:
         runs[row["solver"]][int(row["circles"])].append(row)
+    for row in STUDY.published().values():
+        if row["problem"] == "Circles" and row["options.restarts"] == "plpm":
+            solved = {"evaluations": row["evaluations"], "solved": row["reason"] == "target"}
+            runs[f"{row['solver']}_{row['options.bounds']}"][row["problem.circles"]].append(solved)
     return runs
 
 

@@ -2,7 +2,7 @@
 
 - `solver` is the `Solver`: it passes requests and results to and from the live `leg`s;
 - `schedule` decides whose turn it is, and `portfolio` which kind of restart comes next;
-- a leg is a `sweep` along the coordinates, a run of `descents` on a local model, or a
+- a leg is a `sweep` along the coordinates, the `opening` on a local model, or a
   `population`, whose generations may go through `screening` by such a model.
 """
 

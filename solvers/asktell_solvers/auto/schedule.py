@@ -12,8 +12,8 @@ import numpy as np
 
 from asktell_solvers.arrays import Ints
 from asktell_solvers.auto.allowance import modelled_evaluations
-from asktell_solvers.auto.descents import Descents
 from asktell_solvers.auto.leg import Leg
+from asktell_solvers.auto.opening import Opening
 from asktell_solvers.auto.population import Population
 from asktell_solvers.auto.portfolio import Portfolio
 from asktell_solvers.auto.sweep import Sweep
@@ -28,7 +28,6 @@ from asktell_solvers.state import Stateful
 _PHASES = {
     "sweep": "searching along each parameter for as long as their effects add up",
     "opening": "descending on a local model",
-    "descent": "descending on a local model from a new place",
     "first": "following the best region with CMA-ES",
     "fresh": "restarting CMA-ES from a random place",
     "large": "restarting CMA-ES with a larger population",
@@ -52,8 +51,6 @@ class Schedule(Stateful):
         self.problem, self.dimension = problem, problem.domain.dimension
         self.portfolio = Portfolio(problem, rng)
         self.best = Record()
-        self.news: Results | None = None
-        """The best result, if the descents have not seen it."""
         self.warm: WarmStart | None = WarmStart(self.dimension, problem.constraints)
         """Where the first population will begin."""
         self.first_step: float | None = None
@@ -66,11 +63,10 @@ class Schedule(Stateful):
         self.sweep: Leg | None = None
         self.leader: Leg | None = None
         self.latest: Leg | None = None
-        self.descents: Descents | None = None
-        if modelled_evaluations(problem):
-            self.descents = Descents(problem, self.portfolio.seed())
-            self._enter(self.descents)
-        self.current: Leg | None = self.descents
+        self.modelling = bool(modelled_evaluations(problem))
+        self.current: Leg | None = None
+        if self.modelling:
+            self.current = self._enter(Opening(problem, self.portfolio.seed()))
 
     def turn(self) -> tuple[Leg, int]:
         """The leg that is to propose, and its natural batch."""
@@ -78,8 +74,8 @@ class Schedule(Stateful):
         left = math.inf if budget is None else max(budget - self.used, 0)
         if self.latest is None:
             self._try_sweep(left)
-        if self.descents and self.searched >= modelled_evaluations(self.problem):
-            self._end_modelling(self.descents)
+        if self.modelling and self.searched >= modelled_evaluations(self.problem):
+            self._end_modelling()
         self.latest, count = self._side_turn(left) or self._main_turn(left)
         return self.latest, count
 
@@ -99,9 +95,8 @@ class Schedule(Stateful):
         self._note(results, leg)
         if leg:
             leg.solver.observe(results)
-        if leg and leg is self.sweep and self.descents and self.current is self.descents:
-            self.descents.solver.observe(_foreign(results))
-            self.news = None
+        if leg and leg is self.sweep and isinstance(self.current, Opening):
+            self.current.solver.observe(replace(results, ids=np.full(len(results.ids), FOREIGN)))
 
     def adopt(self, results: Results) -> None:
         """Take foreign results."""
@@ -137,8 +132,7 @@ class Schedule(Stateful):
         found = merit(rows, row)
         if leg:
             leg.record.offer(found, rows.points, row)
-        if self.best.offer(found, rows.points, row) and self.descents:
-            self.news = None if leg is self.descents else _foreign(results.select(np.array([row])))
+        self.best.offer(found, rows.points, row)
         if self.warm:
             self.warm.add(rows)
 
@@ -160,11 +154,11 @@ class Schedule(Stateful):
             near = problem.start if self.best.point is None else self.best.point
             self.sweep = self._enter(Leg("sweep", Sweep(problem, self.portfolio.seed(), near)))
 
-    def _end_modelling(self, descents: Descents) -> None:
-        if self.current is descents:
-            self.current, self.first_step = None, min(descents.step_size(), DEFAULT_STEP)
-        self._drop(descents)
-        self.descents = self.news = None
+    def _end_modelling(self) -> None:
+        self.modelling = False
+        if isinstance(opening := self.current, Opening):
+            self.current, self.first_step = None, min(opening.step_size(), DEFAULT_STEP)
+            self._drop(opening)
         for leg in self.legs.values():
             if isinstance(leg, Population):
                 leg.stop_screening()
@@ -199,48 +193,37 @@ class Schedule(Stateful):
 
     def _makes_way(self, leg: Leg, left: float) -> bool:
         d = self.dimension
-        if isinstance(leg, Descents):
-            return left >= _POPULATION_NEEDS * d and leg.has_had_its_turn(self.best)
+        if isinstance(leg, Opening):
+            return left >= _POPULATION_NEEDS * d and leg.has_had_its_turn()
         if self.problem.noisy:  # one run goes on for good, with ever more samples to average over
             return False
-        if leg.kind == "first" and not self.descents and leg.spent > (100 + 10 * d) * d:
+        if leg.kind == "first" and not self.modelling and leg.spent > (100 + 10 * d) * d:
             return True  # it may well be creeping, and a restart could overtake it
         return self._is_settled(leg)
 
     def _retire(self, leg: Leg) -> None:
-        self.portfolio.review(leg, self.best.merit)
-        if leg is self.descents:
-            return
-        if leg.solver.stop_reason or (self.leader and self.leader.record.merit <= leg.record.merit):
+        self.portfolio.charge(leg)
+        if isinstance(leg, Opening):
+            # Where a descent has nothing more to find, only a wide view can.
+            self.first_step = DEFAULT_STEP if leg.is_spent() else None
+            self._drop(leg)
+        elif leg.solver.stop_reason or (
+            self.leader and self.leader.record.merit <= leg.record.merit
+        ):
             self._drop(leg)
         else:
             self._drop(self.leader)
             self.leader, self.owed = leg, 0.0
 
     def _successor(self, left: float) -> Leg:
-        modelling = self.descents is not None
         if self.warm:
-            leg, self.warm = self.portfolio.first(self._first_region(self.warm), modelling), None
+            region = Region(self.problem.start)
+            if self.best.point is not None:
+                region = self.warm.region(self.first_step)
+            leg, self.warm = self.portfolio.first(region, self.modelling), None
         else:
             self.restarts += 1
-            kind = self.portfolio.choose(modelling)
-            if self.descents and (kind == "descent" or left < _POPULATION_NEEDS * self.dimension):
-                self.descents.resume(self.news)
-                self.news = None
-                return self.descents
-            leg = self.portfolio.restart(kind, self.best.point, left, modelling)
-        if modelling and not self.problem.noisy:
+            leg = self.portfolio.restart(self.best.point, left, self.modelling)
+        if self.modelling and not self.problem.noisy:
             leg.screen()
         return self._enter(leg)
-
-    def _first_region(self, warm: WarmStart) -> Region:
-        if self.best.point is None:
-            return Region(self.problem.start)
-        # Where a descent has nothing more to find, only a wide view can.
-        return warm.region(
-            DEFAULT_STEP if self.descents and self.descents.is_spent() else self.first_step
-        )
-
-
-def _foreign(results: Results) -> Results:
-    return replace(results, ids=np.full(len(results.ids), FOREIGN))

@@ -15,7 +15,7 @@ _OWN = 2**_OWN_BITS - 1
 
 
 class Auto(Solver):
-    summary = "Chooses for you: a local model first, then CMA-ES with competing kinds of restart."
+    summary = "Chooses for you: a local model first, then CMA-ES with several kinds of restart."
 
     def __init__(self, problem: Problem, options: Mapping[str, Any], seed: int) -> None:
         super().__init__(problem, options, seed)

@@ -62,3 +62,13 @@ DESIGNS: dict[str, Callable[[np.random.Generator, int, int], Floats]] = {
     "sobol": sobol,
     "halton": halton,
 }
+
+
+def design_seconds(name: str, count: int, dimension: int) -> float:
+    """A rough guess."""
+    more = {
+        "lhs": 5e-5 * count + 1e-9 * count**2 * (100 + 5 * dimension),
+        "sobol": 0.2,  # to import it
+        "halton": 5e-8 * dimension**2,  # each digit's permutation is as long as its prime
+    }
+    return 5e-8 * count * dimension + more.get(name, 0.0)

@@ -11,7 +11,7 @@ from asktell_solvers.options import Option, SpecError, defaults
 from asktell_solvers.solver import Problem, Results, Solver, Status
 from asktell_solvers.surrogate.archive import Archive, Batch
 from asktell_solvers.surrogate.criteria import IMPROVEMENTS
-from asktell_solvers.surrogate.designs import DESIGNS, halton
+from asktell_solvers.surrogate.designs import DESIGNS, design_seconds, halton
 from asktell_solvers.surrogate.forest import ForestSearch
 from asktell_solvers.surrogate.global_search import GlobalSearch
 from asktell_solvers.surrogate.kernels import Kernel
@@ -157,11 +157,10 @@ class Ego(Solver):
         return self.search.status() | {"random points": self.unguided}
 
     def seconds_for(self, observed: int, count: int) -> float:
-        told = self.archive.told + observed
-        seconds = 2e-7 * self.problem.domain.dimension * observed + 2e-5 * count
+        told, dimension = self.archive.told + observed, self.problem.domain.dimension
+        seconds = 2e-7 * dimension * observed + 2e-5 * count
         if self.design is None and told < self.design_size:
-            # The other designs need a slow import or a quadratic search.
-            seconds += 1e-3 if self.design_name in ("halton", "uniform") else 0.5
+            seconds += design_seconds(self.design_name, self.design_size, dimension)
         if count and told + len(self.archive.pending) + count > self.design_size:
             effort = min(count, GUIDED) + count / 50 + min(observed / 20, 20)
             seconds += effort * self.search.seconds_per_point(told)

@@ -1,4 +1,4 @@
-"""EGO's descents in trust regions as a leg, which can rest and be called back."""
+"""EGO's descent in a trust region, as the leg that opens a search."""
 
 import math
 from dataclasses import replace
@@ -6,15 +6,15 @@ from typing import cast
 
 from asktell_solvers.auto.leg import Leg
 from asktell_solvers.gaussian.progress import Record
-from asktell_solvers.solver import Problem, Results
+from asktell_solvers.solver import Problem
 from asktell_solvers.surrogate.ego import Ego
 from asktell_solvers.surrogate.local_search import LocalSearch
 
 _LARGEST_DESIGN = 3
-"""Per dimension. Whatever the budget, the first descent should not be long in coming."""
+"""Per dimension. Whatever the budget, the descent should not be long in coming."""
 
 
-class Descents(Leg):
+class Opening(Leg):
     def __init__(self, problem: Problem, seed: int) -> None:
         self.ego = Ego(replace(problem), {}, seed)
         largest = _LARGEST_DESIGN * problem.domain.dimension
@@ -36,18 +36,8 @@ class Descents(Leg):
         """The trust region's radius, per coordinate."""
         return self.search.region.radius / math.sqrt(self.ego.problem.domain.dimension)
 
-    def has_had_its_turn(self, best: Record) -> bool:
-        """Over long distances a screened population is the quicker. But none is waiting to finish
-        a later descent, so that goes on while it has the best point."""
+    def has_had_its_turn(self) -> bool:
+        """Over long distances a screened population is the quicker."""
         problem = self.ego.problem
         length = max(25 * problem.domain.dimension, 150) * (4 if problem.noisy else 1)
-        leads = self.kind == "descent" and self.record.merit <= best.merit
-        return (self.spent >= length and not leads) or self.is_spent()
-
-    def resume(self, news: Results | None) -> None:
-        """Begin another descent. `news` is a better result that some other leg has found."""
-        if news:
-            self.ego.observe(news)
-        self.ego.archive.settle()
-        self.search.restart(self.ego.archive)
-        self.kind, self.spent, self.record = "descent", 0, Record()
+        return self.spent >= length or self.is_spent()

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from asktell.transport.connection import grpc
+from asktell.transport.links import grpc
 from asktell_proto.endpoint import store_connection_file
 from asktell_proto.v1.service_pb2_grpc import AskTellServiceStub
 

@@ -17,7 +17,7 @@ from asktell.session import Session
 from asktell.space import Linear, Space, space_message
 from asktell.transport.connection import Connection, check_not_forked
 from asktell.transport.links import Link
-from asktell.transport.locators import InMemory, Locator, OfStore, locator_for
+from asktell.transport.locators import InMemory, OfStore, locator_for
 from asktell.transport.private import memory_server
 from asktell_proto import codec, pb
 from asktell_proto.endpoint import DEFAULT_ADDRESS
@@ -45,22 +45,22 @@ def connect(
     locator = (
         locator_for(server or DEFAULT_ADDRESS, token) if store is None else OfStore(Path(store))
     )
-    return Client(locator, timeout, reconnect)
+    return Client(Connection(locator, timeout, reconnect))
 
 
 @contextmanager
 def in_memory() -> Iterator["Client"]:
     """A client of this process's private server, for ephemeral sessions. Delete them after use."""
     check_not_forked()
-    with memory_server() as server, Client(InMemory(server)) as client:
+    with memory_server() as server, Client(Connection(InMemory(server))) as client:
         yield client
 
 
 class Client:
     """Made by `connect`. Closing it hands back the leased candidates that it has not told."""
 
-    def __init__(self, locator: Locator, timeout: float = 10.0, reconnect: float = 300.0) -> None:
-        self.connection = Connection(locator, timeout, reconnect)
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
         self._leases: weakref.WeakSet[Leases] = weakref.WeakSet()  # alive while they renew
 
     def __enter__(self) -> Self:
@@ -137,21 +137,16 @@ class Client:
 
     def _attach(self, message: pb.Session, lease: float | None) -> Session:
         session = Session(self.connection, message, lease and float(lease))
-        if session.leases:
-            self._leases.add(session.leases)
+        if session.line.leases:
+            self._leases.add(session.line.leases)
         if message.counters.pending or message.counters.lost:
-            session.spool.deliver(self.connection)
+            session.line.spool.deliver()
         return session
 
     def sessions(self) -> list[Status]:
         """All of them, by name. Their best results come without the points."""
-        request, found = pb.ListSessionsRequest(), []
-        while True:
-            page = self.connection.call("ListSessions", request)
-            found += [Status.of(message) for message in page.sessions]
-            if not page.next_page_token:
-                return found
-            request.page_token = page.next_page_token
+        pages = self.connection.pages("ListSessions", pb.ListSessionsRequest())
+        return [Status.of(message) for page in pages for message in page.sessions]
 
     def delete(self, name: str) -> bool:
         """Remove a session for good, and say whether there was one."""

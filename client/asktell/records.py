@@ -10,12 +10,6 @@ from asktell_proto.codec import Floats, Ints, Value
 from asktell_proto.params import Columns
 
 
-def reason_name(reason: int) -> str | None:
-    """ "budget", "target", "time_limit", "stagnation", "stopped", "solver_finished",
-    "solver_failed", or None while a session runs."""
-    return pb.StopReason.Name(reason).removeprefix("STOP_REASON_").lower() if reason else None
-
-
 @dataclass(eq=False)
 class Points:
     """One row of `x` per id. In `x` a choice is its index, and an inactive parameter is NaN."""
@@ -43,7 +37,7 @@ class Batch(Points):
     @classmethod
     def of(cls, answer: pb.AskResponse, columns: Columns) -> "Batch":
         x = codec.floats(answer.x).reshape(-1, len(columns))
-        return cls(codec.ints(answer.ids), x, columns, reason_name(answer.stop_reason))
+        return cls(codec.ints(answer.ids), x, columns, pb.reason_name(answer.stop_reason))
 
 
 @dataclass(frozen=True)
@@ -148,7 +142,7 @@ class Status:
             maximize=spec.maximize,
             budget=spec.budget or None,
             target=spec.target if spec.HasField("target") else None,
-            reason=reason_name(message.stop_reason),
+            reason=pb.reason_name(message.stop_reason),
             message=message.stop_message,
             **{name: getattr(counters, name) for name in counters.DESCRIPTOR.fields_by_name},
             best=Evaluation.of(message.best, names) if message.HasField("best") else None,

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from asktell.errors import InvalidInput
 from asktell.outcome import HandBack, Outcome
 from asktell_proto import codec, pb
-
-_MESSAGE_LENGTH = 4_000  # all that the server keeps
-_INFO_BYTES = 16_000  # all that it takes
+from asktell_proto.limits import INFO_BYTES, MESSAGE_LENGTH
 
 
 class Note(NamedTuple):
@@ -28,6 +27,28 @@ class Results:
     values: list[float] = field(default_factory=list)
     constraints: list[float] = field(default_factory=list)
     notes: dict[int, Note] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, ids: Sequence[int], values: Any, constraints: Any, width: int) -> "Results":
+        """From the arguments of `Session.tell` or `add`."""
+        results = cls(width)
+        try:
+            if isinstance(values, Mapping | set):
+                raise TypeError("give them as a list, in the order of the points")
+            values = list(values) if np.iterable(values) else [values]
+            if len(values) != len(ids):
+                raise ValueError(f"{len(values)} are given for {len(ids)} points; give one each")
+            if constraints is not None:
+                rows = constraint_rows(constraints, len(ids), width).tolist()
+                values = [
+                    value if isinstance(value, Exception | Outcome) else Outcome(value, row)
+                    for value, row in zip(values, rows, strict=True)
+                ]
+            for id_, value in zip(ids, values, strict=True):
+                results.add(id_, value)
+        except (TypeError, ValueError) as error:
+            raise InvalidInput(f"values: {error}") from None
+        return results
 
     def add(self, id_: int, result: Any) -> None:
         """Take a number, an `Outcome`, or an exception that stands for a failure or a hand-back.
@@ -53,7 +74,7 @@ class Results:
         self, id_: int, message: str, handed_back: bool = False, info: Mapping[str, Any] = {}
     ) -> None:
         outcome = pb.OUTCOME_HANDED_BACK if handed_back else pb.OUTCOME_FAILED
-        message = codec.valid_text(message[-_MESSAGE_LENGTH:])
+        message = codec.valid_text(message[-MESSAGE_LENGTH:])
         self.notes[id_] = Note(outcome, message, _plain_info(info))
         self._append(id_, math.nan, [math.nan] * self.width)
 
@@ -111,11 +132,11 @@ def _plain_info(info: Mapping[str, Any]) -> dict[str, codec.Value]:
         except (TypeError, OverflowError):
             scalar = codec.to_scalar(str(value))
         plain[codec.valid_text(str(key))[:200]] = codec.from_scalar(scalar)
-    while plain and pb.Detail(info=codec.to_scalars(plain)).ByteSize() > _INFO_BYTES:
+    while plain and pb.Detail(info=codec.to_scalars(plain)).ByteSize() > INFO_BYTES:
         key = max(plain, key=lambda name: len(str(plain[name])))
         text = str(plain[key])
         if len(text) > 100:
-            plain[key] = text[: min(len(text) // 2, _INFO_BYTES)] + "..."
+            plain[key] = text[: min(len(text) // 2, INFO_BYTES)] + "..."
         else:
             plain = dict(list(plain.items())[: len(plain) // 2])
     return plain

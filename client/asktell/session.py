@@ -1,26 +1,23 @@
 """A handle on one optimization run of a server."""
 
-import itertools
 import logging
 import math
-import secrets
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from asktell import arguments
-from asktell.errors import InvalidInput, NotYet, ServerUnavailable
+from asktell.errors import InvalidInput, NotYet
 from asktell.history import History
-from asktell.leases import Leases, evaluator_name, hand_back_request, has_died
-from asktell.outcome import HandBack, Infeasible, Outcome
+from asktell.leases import hand_back_request, has_died
+from asktell.line import Line
+from asktell.outcome import HandBack, Infeasible
 from asktell.records import Batch, Evaluation, Receipt, Recommendation, Status
 from asktell.results import Results, constraint_rows
-from asktell.spool import Spool
-from asktell.tables.matching import pair_up
 from asktell.transport.connection import Connection
 from asktell_proto import codec, pb
 from asktell_proto.codec import Ints
@@ -45,12 +42,7 @@ class Session:
         """As it was on attaching, or after the last `update`."""
         self.columns = Columns(message.spec.space)
         self.connection = connection
-        self.evaluator = evaluator_name()
-        self.leases = Leases(connection, self.id, self.evaluator, lease) if lease else None
-        self.spool = Spool(self.id)
-        ask = pb.AskRequest(session=self.id, evaluator=self.evaluator)
-        self._ask_template = arguments.fill(ask, lease=lease)
-        self._request_ids = map(f"{secrets.token_hex(6)}-{{}}".format, itertools.count())
+        self.line = Line(connection, self.id, lease)
 
     def __repr__(self) -> str:
         return f"<asktell.Session {self.name!r}>"
@@ -72,7 +64,7 @@ class Session:
         """
         request = pb.ExchangeRequest()
         self._write_tell(request.tell, ids, values, constraints, x)
-        answer = self._exchange_safely(request).tell
+        answer = self.line.send_safely(request, not self.spec.ephemeral).tell
         return Receipt(answer.accepted, answer.repeated_ids[:], answer.conflicting_ids[:])
 
     def exchange(self, ids: Any, values: Any, count: int | None = None) -> Batch:
@@ -104,36 +96,24 @@ class Session:
         deadline = math.inf if timeout is None else time.monotonic() + timeout
         while True:
             wait = None if timeout is None else min(max(0.0, deadline - time.monotonic()), 20.0)
-            self.write_ask(request.ask, count, wait)
-            answer = self._exchange_safely(request).ask
+            self.line.write_ask(request.ask, count, wait)
+            answer = self.line.send_safely(request, not self.spec.ephemeral).ask
             if answer.state != pb.ASK_STATE_WAIT:
                 return Batch.of(answer, self.columns)
             if time.monotonic() >= deadline:
                 raise NotYet(f"session {self.name!r} is waiting for pending results; ask again")
             request = pb.ExchangeRequest()
 
-    def write_ask(self, ask: pb.AskRequest, count: int | None, wait: float | None) -> None:
-        ask.CopyFrom(self._ask_template)
-        ask.request_id = next(self._request_ids)
-        if count is None:
-            ask.natural = True
-        elif isinstance(count, int | np.integer) and count > 0:
-            ask.count = min(int(count), 2**32 - 1)
-        else:
-            raise InvalidInput(f"count must be a whole number, 1 or more, not {count!r}")
-        if wait is not None:
-            ask.wait.seconds, ask.wait.nanos = divmod(int(wait * 1e9), 10**9)
-
     def _write_tell(
         self, tell: pb.TellRequest, ids: Any, values: Any, constraints: Any, x: Any
     ) -> None:
-        tell.session, tell.evaluator, ids = self.id, self.evaluator, arguments.ids(ids)
+        tell.session, tell.evaluator, ids = self.id, self.line.evaluator, arguments.ids(ids)
         if isinstance(values, list) and all(isinstance(value, float) for value in values):
             values = np.array(values)
         plain = isinstance(values, np.ndarray) and values.dtype.kind == "f"
         if plain and constraints is None and x is None:
             return codec.put_arrays(tell, ids=ids, values=values)
-        self._results(ids.tolist(), values, constraints).write_to(tell)
+        Results.of(ids.tolist(), values, constraints, self.spec.constraints).write_to(tell)
         if x is not None:
             rows = arguments.points("x", x, self.columns).tolist()
             if len(rows) != len(ids):
@@ -141,53 +121,6 @@ class Session:
             details = {detail.id: detail for detail in tell.details}
             for id_, row in zip(ids.tolist(), rows, strict=True):
                 (details.get(id_) or tell.details.add(id=id_)).x.extend(row)
-
-    def _results(self, ids: Sequence[int], values: Any, constraints: Any) -> Results:
-        results = Results(self.spec.constraints)
-        try:
-            if isinstance(values, Mapping | set):
-                raise TypeError("give them as a list, in the order of the points")
-            values = list(values) if np.iterable(values) else [values]
-            if len(values) != len(ids):
-                raise ValueError(f"{len(values)} are given for {len(ids)} points; give one each")
-            if constraints is not None:
-                rows = constraint_rows(constraints, len(ids), results.width).tolist()
-                values = [
-                    value if isinstance(value, Exception | Outcome) else Outcome(value, row)
-                    for value, row in zip(values, rows, strict=True)
-                ]
-            for id_, value in zip(ids, values, strict=True):
-                results.add(id_, value)
-        except (TypeError, ValueError) as error:
-            raise InvalidInput(f"values: {error}") from None
-        return results
-
-    def _exchange_safely(self, request: pb.ExchangeRequest) -> pb.ExchangeResponse:
-        try:
-            return self.send(request, patience=0)
-        except ServerUnavailable:
-            durable = request.tell.ids and not self.spec.ephemeral
-            copy = self.spool.keep(request.tell) if durable else None
-        response = self.send(request)
-        if copy:
-            copy.unlink(missing_ok=True)
-        return response
-
-    def send(
-        self, request: pb.ExchangeRequest, patience: float | None = None
-    ) -> pb.ExchangeResponse:
-        """One round trip, with the leases kept in step."""
-        response: pb.ExchangeResponse = self.connection.call("Exchange", request, patience)
-        if self.leases:
-            self.leases.held.difference_update(request.tell.ids[:])
-            self.leases.hold(response.ask.ids[:])
-        if conflicting := response.tell.conflicting_ids:
-            log.warning(
-                "Ignored, as told before with another value (`correct` changes it) or retracted "
-                "(`add` or `import` brings in a new result): %s",
-                ", ".join(map(str, conflicting[:5])),
-            )
-        return response
 
     # Reading
 
@@ -224,12 +157,7 @@ class Session:
 
     def _pages(self, pending: bool = False) -> Iterator[pb.ListEvaluationsResponse]:
         request = pb.ListEvaluationsRequest(session=self.id, pending=pending)
-        while True:
-            page = self.connection.call("ListEvaluations", request)
-            yield page
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
+        return self.connection.pages("ListEvaluations", request)
 
     def overview(self, *, wait_for_models: bool = False) -> pb.Overview:
         """All that the dashboard shows; overview.proto explains it."""
@@ -266,8 +194,8 @@ class Session:
         nothing.
         """
         rows = arguments.points("x", x, self.columns)
-        results = self._results(range(len(rows)), values, constraints)
-        key = key or next(self._request_ids)
+        results = Results.of(range(len(rows)), values, constraints, self.spec.constraints)
+        key = key or next(self.line.request_ids)
         size = min(_ROWS_PER_ADD, 1 + _NUMBERS_PER_ADD // (rows.shape[1] + results.width))
         size = min(size, 1000) if results.notes else size
         ids, outside = [], 0
@@ -285,34 +213,17 @@ class Session:
     def add_history(self, history: History) -> Ints:
         """Start from another session's results, matching parameters by name. A point whose choice
         this space lacks is left out, and so is a result that this session has already."""
-        if not isinstance(history, History):
-            raise InvalidInput(
-                f"earlier results must be a History, such as result.history, not a "
-                f"{type(history).__name__}; session.add takes points and values"
-            )
-        if set(history.columns.names) != set(self.columns.names):
-            theirs, ours = ", ".join(history.columns.names), ", ".join(self.columns.names)
-            raise InvalidInput(f"history has the parameters {theirs}, but this session has {ours}")
-        rows, results = [], []
-        for row, (id_, params) in enumerate(zip(history.ids.tolist(), history.params, strict=True)):
-            try:
-                rows.append([*self.columns.row(params), float(history.values[row])])
-            except ValueError:
-                continue
-            value, info = history.values[row], history.info.get(id_, {})
-            failure = Infeasible(history.messages.get(id_, ""))
-            constraints: Any = history.constraints[row]
-            results.append(failure if np.isnan(value) else Outcome(value, constraints, info))
-        own = self.history()
-        known = pair_up(rows, np.column_stack([own.x, own.values]))
-        if not (new := [row for row in range(len(rows)) if row not in known]):
+        from asktell.tables.matching import new_results
+
+        x, results = new_results(history, self.history())
+        if not results:
             return np.empty(0, dtype=np.int64)
-        key = f"history-{history.ids[0]}-{len(rows)}-{len(new)}"  # others may be adding it too
-        return self.add([rows[row][:-1] for row in new], [results[row] for row in new], key=key)
+        key = f"history-{history.ids[0]}-{len(history)}-{len(x)}"  # others may be adding it too
+        return self.add(x, results, key=key)
 
     def queue(self, x: Any) -> Ints:
         """Have these points, given as rows or dicts, handed out next."""
-        request = pb.AddEvaluationsRequest(session=self.id, request_id=next(self._request_ids))
+        request = pb.AddEvaluationsRequest(session=self.id, request_id=next(self.line.request_ids))
         codec.put_arrays(request, x=arguments.points("x", x, self.columns))
         return codec.ints(self.connection.call("AddEvaluations", request).ids)
 
@@ -345,7 +256,7 @@ class Session:
 
     def _amend(self, amendment: pb.Amendment, ids: Any, numbers: Mapping[str, Any] = {}) -> Ints:
         request = pb.AmendEvaluationsRequest(
-            session=self.id, request_id=next(self._request_ids), amendment=amendment
+            session=self.id, request_id=next(self.line.request_ids), amendment=amendment
         )
         codec.put_arrays(request, ids=arguments.ids(ids), **numbers)
         return codec.ints(self.connection.call("AmendEvaluations", request).ids)
@@ -402,6 +313,6 @@ class Session:
 
     def delete(self) -> None:
         self.connection.call("DeleteSession", pb.DeleteSessionRequest(session=self.id))
-        if self.leases:
-            self.leases.held.clear()
-            self.leases.close()
+        if leases := self.line.leases:
+            leases.held.clear()
+            leases.close()

@@ -16,7 +16,8 @@ log = logging.getLogger("asktell")
 
 
 class Spool:
-    def __init__(self, session_id: str) -> None:
+    def __init__(self, connection: Connection, session_id: str) -> None:
+        self._connection = connection
         self.folder = user_folder() / "spool"
         self._prefix = hashlib.sha256(session_id.encode()).hexdigest()[:24]
 
@@ -30,11 +31,12 @@ class Spool:
             return None
         return path
 
-    def deliver(self, connection: Connection) -> None:
+    def deliver(self) -> None:
         """Tell what earlier evaluators of this user could not."""
         for path in self.folder.glob(f"{self._prefix}-*.tell"):
             try:
-                connection.call("Tell", pb.TellRequest.FromString(path.read_bytes()), patience=0)
+                tell = pb.TellRequest.FromString(path.read_bytes())
+                self._connection.call("Tell", tell, patience=0)
             except ServerUnavailable:
                 return  # they stay for the next client
             except (OSError, DecodeError, InvalidInput) as error:

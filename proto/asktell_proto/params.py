@@ -3,11 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from asktell_proto import pb
-from asktell_proto.codec import Value, from_scalar
+from asktell_proto.codec import Floats, Value, from_scalar
 
 
 def choice_index(choices: Sequence[Value], value: object) -> int | None:
@@ -51,6 +52,21 @@ class Columns:
             else:
                 params[name] = int(x) if kind == "integer" and x == int(x) else float(x)
         return params
+
+    def table(self, points: Floats) -> dict[str, Any]:
+        """By name. Reals as arrays, with NaN where inactive; the others as lists, with None."""
+        table: dict[str, Any] = {}
+        for name, kind, choices, x in zip(
+            self.names, self.kinds, self.choices, points.T, strict=True
+        ):
+            if kind == "real":
+                table[name] = x
+            elif choices:
+                indexes = np.nan_to_num(x, nan=-1).astype(int)
+                table[name] = np.array([*choices, None], dtype=object)[indexes].tolist()
+            else:
+                table[name] = [None if n != n else n if n % 1 else int(n) for n in x.tolist()]
+        return table
 
     def row(self, params: Mapping[str, object]) -> list[float]:
         """The inverse of `params`. Raises ValueError, naming the parameter."""

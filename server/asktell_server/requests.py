@@ -7,6 +7,7 @@ import numpy as np
 from google.protobuf.duration_pb2 import Duration
 
 from asktell_proto import codec, pb
+from asktell_proto.limits import INFO_BYTES, MESSAGE_LENGTH
 from asktell_server import limits
 from asktell_server.errors import InvalidArgument
 from asktell_server.ledger import Order, Report
@@ -107,9 +108,9 @@ def _read_details(result: Report, details: Sequence[pb.Detail], blueprint: Bluep
             raise InvalidArgument(f"details: {detail.id} is not among the ids of this request")
         if detail.outcome not in _OUTCOMES:
             raise InvalidArgument(f"details: {detail.outcome} is not an outcome")
-        if detail.info and pb.Detail(info=detail.info).ByteSize() > limits.INFO_BYTES:
+        if detail.info and pb.Detail(info=detail.info).ByteSize() > INFO_BYTES:
             raise InvalidArgument(
-                f"details: the info of {detail.id} is over {limits.INFO_BYTES} bytes; "
+                f"details: the info of {detail.id} is over {INFO_BYTES} bytes; "
                 "keep large outputs in files, and tell their paths"
             )
         if detail.outcome in (pb.OUTCOME_FAILED, pb.OUTCOME_HANDED_BACK):
@@ -117,7 +118,7 @@ def _read_details(result: Report, details: Sequence[pb.Detail], blueprint: Bluep
         if detail.outcome == pb.OUTCOME_HANDED_BACK:
             result.handed_back.add(detail.id)
         if detail.message or detail.info:
-            message = detail.message[-limits.MESSAGE_LENGTH :]
+            message = detail.message[-MESSAGE_LENGTH:]
             result.notes[detail.id] = (message, codec.from_scalars(detail.info))
         if detail.x:
             if len(detail.x) != (width := len(blueprint.columns)):

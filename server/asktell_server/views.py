@@ -100,7 +100,7 @@ def history_page(session: Session, first: int, size: int) -> pb.ListEvaluationsR
     history = session.books.history
     page, room = pb.ListEvaluationsResponse(), limits.RESPONSE_BYTES
     for chunk in filter(None, history.read(first)):
-        added, room = add_rows(page, session, chunk, size - len(page.ids), room)
+        added, room = _add_rows(page, session, chunk, size - len(page.ids), room)
         if added < len(chunk):
             page.next_page_token = str(chunk.numbers[added])
             break
@@ -131,14 +131,14 @@ def pending_page(session: Session, first: int, size: int) -> pb.ListEvaluationsR
         evaluators=np.array([books.evaluator_number(leases[id_].evaluator) for id_ in ids]),
         notes={},
     )
-    added, _ = add_rows(page, session, rows, most, limits.RESPONSE_BYTES)
+    added, _ = _add_rows(page, session, rows, most, limits.RESPONSE_BYTES)
     held = [id_ for id_ in ids[:added] if id_ in candidates.held]
     page.leased_ids.extend(id_ for id_ in held if leases[id_].term is not None)
     page.next_page_token = str(ids[added]) if added < len(ids) else ""
     return page
 
 
-def add_rows(
+def _add_rows(
     page: pb.ListEvaluationsResponse, session: Session, rows: Rows, most: int, room: int
 ) -> tuple[int, int]:
     """Add the first rows that fit in `room` bytes. Returns their number, and the room left."""

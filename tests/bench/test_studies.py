@@ -4,10 +4,10 @@ from pathlib import Path
 import ioh
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from PIL import Image
 from scipy.spatial.distance import pdist
 from scipy.stats import qmc
-from typer.testing import CliRunner
 
 import asktell
 from asktell.bench.bbob.problem import Bbob

@@ -12,6 +12,7 @@ import subprocess
 import sys
 from urllib.parse import urlencode, urlsplit
 
+import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -79,6 +80,19 @@ def test_csv_is_complete_exact_and_holds_no_formula(site, client, name):
     assert {row["kind"] for row in rows} == {"'@a", "é"}
     assert (rows[0]["value"], rows[0]["message"]) == ("", "' =1+1,\"\nx")
     assert float(rows[1]["value"]) == batch.x[1, 0]
+
+
+def test_the_csv_can_be_imported(site, client, name, tmp_path):
+    space = {"Value": asktell.Float(0, 1), "kind": asktell.Choice(["=1", "007", 2.5, True])}
+    session, copy = (client.session(n, space, constraints=1) for n in (name, f"{name}-copy"))
+    results = [asktell.Outcome(1, [2], {"note": "=1"})] * 3 + [asktell.Infeasible("no")]
+    session.add([[0.5, 0], [0.25, 1], [1e-30, 2], [1, 3]], results)
+    file = tmp_path / "d.csv"
+    file.write_bytes(fetch(site, f"/api/csv?{urlencode({'session': name})}").text.encode())
+    cli("import", copy.name, file, "--server", site.address)
+    theirs, ours = copy.history(), session.history()
+    np.testing.assert_equal([theirs.x, theirs.values], [ours.x, ours.values])
+    assert [*theirs.info.values(), *theirs.messages.values()] == [{"note": "=1"}] * 3 + ["no"]
 
 
 def test_metrics(site, client):

@@ -15,7 +15,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import asktell
-from asktell.cli.common import plain
+from asktell.cli.output import plain
 from asktell_proto import codec, pb
 from harness import ServerProcess
 
@@ -49,7 +49,7 @@ def contents(client):
 
 def _attach(client, name, *space, **keywords):
     session = client.session(name, *space, lease=None, **keywords)
-    session.evaluator = session._ask_template.evaluator = "node:1"
+    session.line.evaluator = session.line._ask_template.evaluator = "node:1"
     return session
 
 

@@ -129,7 +129,7 @@ def test_max_time_also_ends_the_wait_for_a_server(server, folder, caplog):
         with pytest.raises(asktell.ServerUnavailable, match="results are kept in"):
             session.work(lambda x: server.kill() or 42.0, max_time=2)
         caplog.clear()
-        session.spool.deliver(client.connection)  # in vain, which is no cause for alarm
+        session.line.spool.deliver()  # in vain, which is no cause for alarm
         assert not caplog.records
         server.start()
         assert set(client.session("run").history().values) == {42.0}

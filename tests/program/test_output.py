@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from asktell import Infeasible
 from asktell.measures import Limit, Measures
-from asktell.numerals import read_number, write_number
 from asktell.program.output import OutputReader, tail
 from asktell.program.placeholders import Placeholders
+from asktell_proto.numerals import read_number, write_number
 
 
 def read(text, value="value", limits=(), outputs=(), patterns=None):

@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import asktell
-from asktell_proto import csv_history
 from asktell_proto.cell_text import protect, unprotect
 
 RISKY = ["=1+1", "@SUM(A1)", "+x", "-x", "\t=1", "007", "1e5", "1-2", "SEPT2", "TRUE", "'q", "5%"]
@@ -47,17 +46,6 @@ def test_everything_survives_export_and_import(desk, filled, options):
     assert_same(copy.history(), filled.history())
     for name in (copy.name, desk.name):
         assert desk(f"import {name} {file}").err.strip() == f"{file}: 54 already known"
-
-
-def test_the_dashboards_download_can_be_imported(desk, client):
-    space = {"x": asktell.Float(0, 1), "kind": asktell.Choice(RISKY)}
-    session = client.session(desk.name, space, constraints=1)
-    session.add([[0.5, 0], [0.25, 5]], [asktell.Outcome(1, [2], {"note": "=1"})] * 2)
-    text = csv_history.rows(next(session._pages()), session.columns)
-    desk.write("d.csv", csv_history.header(session.columns, 1) + text)
-    copy = client.session(f"{desk.name}-copy", space, constraints=1)
-    desk(f"import {copy.name} d.csv")
-    assert_same(copy.history(), session.history())
 
 
 def test_text_stays_text_in_a_spreadsheet(desk, filled):

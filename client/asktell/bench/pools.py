@@ -9,9 +9,10 @@ from typing import Any
 import loky
 
 from asktell.errors import InvalidInput
+from asktell.executors import as_executor, is_dask, size_of
 from asktell_proto.lifeline import follow_parent
 
-_DASK_AHEAD = 1000
+_DASK_AHEAD = 1000  # as its cluster may yet grow
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -20,12 +21,9 @@ def pool_for(workers: int | None, executor: Any) -> Iterator[tuple[Executor | No
     """An executor, or None for this very process, and how many runs it does at a time."""
     if workers is not None and not (isinstance(workers, int) and workers > 0):
         raise InvalidInput(f"workers must be a whole number, 1 or more, not {workers!r}")
-    if hasattr(executor, "get_executor"):  # a Dask client, whose cluster may yet grow
-        yield executor.get_executor(pure=False), workers or _DASK_AHEAD
-    elif isinstance(executor, Executor):
-        yield executor, workers or getattr(executor, "_max_workers", loky.cpu_count())
-    elif executor is not None:
-        raise InvalidInput(f"executor must be an Executor or a Dask client, not {executor!r}")
+    if executor is not None:
+        pool = as_executor(executor)
+        yield pool, workers or (_DASK_AHEAD if is_dask(executor) else size_of(executor))
     elif (size := workers or loky.cpu_count()) == 1:
         yield None, 1
     else:

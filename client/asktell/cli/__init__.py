@@ -2,59 +2,36 @@
 
 import logging
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from asktell.cli import bench, by_hand, run, serve, sessions, transfer, work
+from asktell.cli.output import printable
 from asktell.errors import AskTellError
 
-app = typer.Typer(
-    help="Optimize expensive objectives: a server proposes candidates, evaluators tell results.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+_COMMANDS = [
+    *(run.init, run.run, serve.serve, work.work),
+    *(by_hand.ask, by_hand.tell, by_hand.correct),
+    *(by_hand.cancel, by_hand.retract, by_hand.retry, by_hand.queue),
+    *(transfer.import_, transfer.export),
+    *(sessions.ls, sessions.show, sessions.report, sessions.stop, sessions.update),
+    *(sessions.delete, sessions.solvers, sessions.backup, bench.bench),
+]
+
+
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_InOrder,
+    commands=_COMMANDS,
+    context_settings={"show_default": True, "max_content_width": 100},
 )
-app.command()(run.init)
-app.command()(run.run)
-app.command()(serve.serve)
-app.command()(work.work)
-app.command()(by_hand.ask)
-app.command(context_settings=by_hand.NEGATIVE_NUMBERS)(by_hand.tell)
-app.command(context_settings=by_hand.NEGATIVE_NUMBERS)(by_hand.correct)
-app.command()(by_hand.cancel)
-app.command()(by_hand.retract)
-app.command()(by_hand.retry)
-app.command()(by_hand.queue)
-app.command("import")(transfer.import_)
-app.command()(transfer.export)
-app.command()(sessions.ls)
-app.command()(sessions.show)
-app.command()(sessions.report)
-app.command()(sessions.stop)
-app.command()(sessions.update)
-app.command()(sessions.delete)
-app.command()(sessions.solvers)
-app.command()(sessions.backup)
-app.add_typer(bench.app, name="bench")
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(version("asktell"))
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    pass
+@click.version_option(package_name="asktell", message="%(version)s")
+def app() -> None:
+    """Optimize expensive objectives: a server proposes candidates, evaluators tell results."""
 
 
 def main() -> None:
@@ -62,7 +39,5 @@ def main() -> None:
     try:
         app(prog_name="asktell")
     except (AskTellError, OSError) as error:
-        from asktell.cli.common import printable
-
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(1)

@@ -6,26 +6,20 @@ import re
 import secrets
 from contextlib import nullcontext
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from asktell.cli.common import AsJson, print_json, print_table
+from asktell.cli.common import COUNT, PATH, flag, json_option, together
+from asktell.cli.output import print_json, print_table
 from asktell.cli.status import status_rows
 from asktell.errors import InvalidInput
 
 if TYPE_CHECKING:
     from asktell.bench.bbob.problem import Bbob
-    from asktell.bench.study import Study
     from asktell.records import Status
-
-app = typer.Typer(
-    help="Solve a benchmark problem, or reproduce a study of it.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-)
 
 # Of the study's methods, the one that most often finds the optimum at the first attempt.
 _PACKER = "amalgam", {"bounds": "domination", "restarts": "independent"}
@@ -34,81 +28,75 @@ _STUDY_ONLY = {"scale", "repeats", "rows", "fresh", "dask", "estimate", "report"
 _SHARED = {"figure", "workers", "output", "as_json"}
 
 
-class Scale(StrEnum):
-    smoke = "smoke"
-    published = "published"
-    paper = "paper"
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_common_options = together(
+    click.option("--solver", help="`asktell solvers` lists them."),
+    click.option(
+        "--option", metavar="NAME=VALUE", multiple=True, help="For the solver; may be repeated."
+    ),
+    click.option("--seed", type=click.IntRange(min=0), help="Default: a new one, which is shown."),
+    click.option("--server", help="HOST:PORT or a connection file. Default: a private server."),
+    click.option(
+        "--workers",
+        type=COUNT,
+        help="Evaluator processes (default 1), or a study's (default all cores).",
+    ),
+    click.option("--output", type=_FOLDER, default=".", help="The folder for pictures and rows."),
+    json_option,
+    click.option("--figure", metavar="N", help="Make the study's figure N: as in 4, 1-3,9 or all."),
+    click.option(
+        "--scale",
+        type=click.Choice(["smoke", "published", "paper"]),
+        default="published",
+        help="The study's grid. The rows of the published one come with asktell.",
+    ),
+    click.option(
+        "--repeats",
+        type=click.IntRange(1, 1000),
+        default=1,
+        help="At least so many runs in each cell.",
+    ),
+    click.option("--rows", type=_FILE, help="The study's rows. Default: STUDY.jsonl in --output."),
+    flag("--fresh", help="Do not use the rows that come with asktell."),
+    click.option("--dask", metavar="ADDRESS", help="Run the study on this cluster."),
+    flag("--estimate", help="Only say what the study would cost."),
+    click.option(
+        "--report", type=_FILE, help="With --figure all: write the verdicts, in Markdown."
+    ),
+)
 
 
-Solver = Annotated[str | None, typer.Option(help="`asktell solvers` lists them.")]
-Options = Annotated[
-    list[str] | None, typer.Option(metavar="NAME=VALUE", help="For the solver; may be repeated.")
-]
-Seed = Annotated[int | None, typer.Option(min=0, help="Default: a new one, which is shown.")]
-Server = Annotated[
-    str | None, typer.Option(help="HOST:PORT or a connection file. Default: a private server.")
-]
-Workers = Annotated[
-    int | None,
-    typer.Option(min=1, help="Evaluator processes (default 1), or a study's (default all cores)."),
-]
-Output = Annotated[Path, typer.Option(file_okay=False, help="The folder for pictures and rows.")]
-Figures = Annotated[
-    str | None, typer.Option(metavar="N", help="Make the study's figure N: as in 4, 1-3,9 or all.")
-]
-Scales = Annotated[
-    Scale, typer.Option(help="The study's grid. The rows of the published one come with asktell.")
-]
-Repeats = Annotated[int, typer.Option(min=1, max=1000, help="At least so many runs in each cell.")]
-Rows = Annotated[
-    Path | None,
-    typer.Option(dir_okay=False, help="The study's rows. Default: STUDY.jsonl in --output."),
-]
-Fresh = Annotated[bool, typer.Option("--fresh", help="Do not use the rows that come with asktell.")]
-Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the study on this cluster.")]
-Estimate = Annotated[bool, typer.Option("--estimate", help="Only say what the study would cost.")]
-Report = Annotated[
-    Path | None,
-    typer.Option(dir_okay=False, help="With --figure all: write the verdicts, in Markdown."),
-]
-
-
-@app.callback()
-def _check_extra() -> None:
+@click.group()
+def bench() -> None:
+    """Solve a benchmark problem, or reproduce a study of it."""
     if not all(map(importlib.util.find_spec, ("cocoex", "ioh", "matplotlib", "pandas"))):
-        raise InvalidInput("bench needs further packages: pip install 'asktell[bench]'")
+        raise InvalidInput("bench needs further packages: in the clone, pip install '.[bench]'")
 
 
-@app.command()
+@bench.command()
+@click.option("--circles", type=click.IntRange(2, 50), default=10, help="How many.")
+@click.option("--budget", type=COUNT, default=10**7, help="Evaluations at most.")
+@_common_options
 def cias(
-    context: typer.Context,
-    circles: Annotated[int, typer.Option(min=2, max=50, help="How many.")] = 10,
-    solver: Solver = None,
-    option: Options = None,
-    seed: Seed = None,
-    budget: Annotated[int, typer.Option(min=1, help="Evaluations at most.")] = 10**7,
-    server: Server = None,
-    workers: Workers = None,
-    output: Output = Path(),
-    as_json: AsJson = False,
-    figure: Figures = None,
-    scale: Scales = Scale.published,
-    repeats: Repeats = 1,
-    rows: Rows = None,
-    fresh: Fresh = False,
-    dask: Dask = None,
-    estimate: Estimate = False,
-    report: Report = None,
+    circles: int,
+    budget: int,
+    solver: str | None,
+    option: tuple[str, ...],
+    seed: int | None,
+    server: str | None,
+    workers: int | None,
+    output: Path,
+    as_json: bool,
+    **_: Any,
 ) -> None:
     """Pack circles in a square, to 99.99% of the optimum, and draw the packing.
 
     The default solver is AMaLGaM with constraint domination and independent restarts.
     --figure reproduces Bosman and Gallagher (2016) instead.
     """
-    if _is_study(context):
-        from asktell.bench.cias.study import STUDY
-
-        return _reproduce(STUDY, **context.params)
+    if _is_study():
+        return _reproduce()
     from asktell.bench.cias.problem import SUCCESS, Circles
     from asktell.bench.runs import Run
     from asktell.bench.single import watch_run
@@ -126,7 +114,7 @@ def _show_packing(status: "Status", optimum: float, picture: Path, as_json: bool
     from asktell.bench.pictures import save
 
     if (best := status.best) is None:
-        raise typer.Abort
+        raise click.Abort
     save(packing(best.x), picture)
     if as_json:
         found = {"best": best.value, "optimum": optimum, "x": best.x, "picture": picture}
@@ -138,39 +126,35 @@ def _show_packing(status: "Status", optimum: float, picture: Path, as_json: bool
     _exit_if_interrupted(status)
 
 
-@app.command()
+@bench.command()
+@click.option("--function", default="all", help="Of the 24: as in 8, 1-5,21 or all.")
+@click.option("--dimension", type=click.IntRange(2, 1000), default=5)
+@click.option("--instance", default="1", help="As in 1 or 1-15.")
+@click.option("--budget", type=COUNT, default=128, help="Evaluations at most, for each run.")
+@click.option("--coco", type=PATH, help="Log into this folder for cocopp.")
+@click.option("--ioh", type=PATH, help="Log into this folder for IOHanalyzer.")
+@_common_options
 def bbob(
-    context: typer.Context,
-    function: Annotated[str, typer.Option(help="Of the 24: as in 8, 1-5,21 or all.")] = "all",
-    dimension: Annotated[int, typer.Option(min=2, max=1000)] = 5,
-    instance: Annotated[str, typer.Option(help="As in 1 or 1-15.")] = "1",
-    solver: Solver = "auto",
-    option: Options = None,
-    seed: Seed = None,
-    budget: Annotated[int, typer.Option(min=1, help="Evaluations at most, for each run.")] = 128,
-    server: Server = None,
-    coco: Annotated[Path | None, typer.Option(help="Log into this folder for cocopp.")] = None,
-    ioh: Annotated[Path | None, typer.Option(help="Log into this folder for IOHanalyzer.")] = None,
-    workers: Workers = None,
-    output: Output = Path(),
-    as_json: AsJson = False,
-    figure: Figures = None,
-    scale: Scales = Scale.published,
-    repeats: Repeats = 1,
-    rows: Rows = None,
-    fresh: Fresh = False,
-    dask: Dask = None,
-    estimate: Estimate = False,
-    report: Report = None,
+    function: str,
+    dimension: int,
+    instance: str,
+    budget: int,
+    coco: Path | None,
+    ioh: Path | None,
+    solver: str | None,
+    option: tuple[str, ...],
+    seed: int | None,
+    server: str | None,
+    workers: int | None,
+    as_json: bool,
+    **_: Any,
 ) -> None:
     """Run a solver on BBOB functions, to a precision of 1e-8 or the end of the budget.
 
-    --figure reproduces Bossek, Doerr and Kerschke (2020) instead.
+    The default solver is auto. --figure reproduces Bossek, Doerr and Kerschke (2020) instead.
     """
-    if _is_study(context):
-        from asktell.bench.bbob.study import STUDY
-
-        return _reproduce(STUDY, **context.params)
+    if _is_study():
+        return _reproduce()
     from asktell.bench.bbob.problem import Bbob
     from asktell.bench.bbob.suite import run_suite
     from asktell.bench.runs import Run
@@ -208,11 +192,12 @@ def _summary(status: "Status") -> dict[str, Any]:
 
 def _exit_if_interrupted(status: "Status") -> None:
     if not status.finished:
-        raise typer.Exit(130)
+        raise click.exceptions.Exit(130)
 
 
-def _is_study(context: typer.Context) -> bool:
+def _is_study() -> bool:
     """Refuses options that would have no effect."""
+    context = click.get_current_context()
     study = context.params["figure"] is not None
     for name in sorted(context.params.keys() - _SHARED):
         source = context.get_parameter_source(name)
@@ -222,17 +207,22 @@ def _is_study(context: typer.Context) -> bool:
     return study
 
 
-def _reproduce(study: "Study", **given: Any) -> None:
+def _reproduce() -> None:
     from asktell.bench.pools import dask_client
     from asktell.bench.study import Reproduction, page_around_report
 
-    figures, output = _numbers("figure", given["figure"], 9), Path(given["output"])
-    report = given["report"] and Path(given["report"])
+    context = click.get_current_context()
+    study, given = resolve_name(f"asktell.bench.{context.command.name}.study:STUDY"), context.params
+    figures, output, report = (
+        _numbers("figure", given["figure"], 9),
+        given["output"],
+        given["report"],
+    )
     if report and len(figures) < 9:
         raise InvalidInput("--report needs --figure all")
     if report:
         page_around_report(report)
-    path = Path(given["rows"] or output / f"{study.name}.jsonl")
+    path = given["rows"] or output / f"{study.name}.jsonl"
     work = Reproduction(study, figures, given["scale"], path, given["fresh"], given["repeats"])
     new_runs = len(work.campaign.todo())
     if given["estimate"]:
@@ -253,9 +243,9 @@ def _seed(seed: int | None) -> int:
     return secrets.randbelow(10**6) if seed is None else seed
 
 
-def _parse_options(pairs: list[str] | None) -> dict[str, Any]:
+def _parse_options(pairs: tuple[str, ...]) -> dict[str, Any]:
     options = {}
-    for pair in pairs or ():
+    for pair in pairs:
         name, equals, text = pair.partition("=")
         if not equals:
             raise InvalidInput(f"--option must be NAME=VALUE, not {pair!r}")

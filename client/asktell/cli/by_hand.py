@@ -4,13 +4,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-import typer
+import click
 
 from asktell.cli import transfer
-from asktell.cli.common import AsJson, Server, Store
-from asktell.cli.subject import ProblemOrName, SameObjective, Subject, open_subject, say
+from asktell.cli.common import COUNT, flag, json_option, server_or_store
+from asktell.cli.output import say
+from asktell.cli.subject import Subject, open_subject, same_objective_option, subject_command
 from asktell.errors import InvalidInput, NotYet
 from asktell_proto import ids
 
@@ -20,24 +21,25 @@ if TYPE_CHECKING:
 FINISHED, NOT_YET = 3, 4
 """Exit codes of `ask`."""
 
-NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
-"""Context settings under which -1.5 is an argument."""
-
-Ids = Annotated[list[str] | None, typer.Argument(help="Such as c4821907-12, or just 12.")]
+_command_with_numbers = subject_command(ignore_unknown_options=True)  # so that -1.5 is an argument
 
 
+@subject_command()
+@click.option("--count", "-n", type=COUNT, default=1, help="How many.")
+@flag("--pending", help="No new ones, but all that still await a result.")
+@transfer.writing_options
+@same_objective_option
+@server_or_store
 def ask(
-    problem: ProblemOrName,
-    count: Annotated[int, typer.Option("--count", "-n", min=1, help="How many.")] = 1,
-    output: transfer.Output = None,
-    pending: Annotated[
-        bool, typer.Option("--pending", help="No new ones, but all that still await a result.")
-    ] = False,
-    as_json: transfer.JsonLines = False,
-    decimal: transfer.Decimal = None,
-    same_objective: SameObjective = False,
-    server: Server = None,
-    store: Store = None,
+    problem: str,
+    count: int,
+    pending: bool,
+    output: Path | None,
+    as_json: bool,
+    decimal: str | None,
+    same_objective: bool,
+    server: str | None,
+    store: Path | None,
 ) -> None:
     """Write candidates to evaluate, with a column to fill in. They never expire.
 
@@ -67,10 +69,10 @@ def _candidates(subject: Subject, count: int) -> "Points":
         batch = subject.session.ask(count, timeout=0)
     except NotYet:
         say("Nothing new until pending candidates are told or cancelled; --pending lists them.")
-        raise typer.Exit(NOT_YET) from None
+        raise click.exceptions.Exit(NOT_YET) from None
     if not batch:
         say(f"The session has finished: {subject.session.status(recommend=False).message}.")
-        raise typer.Exit(FINISHED)
+        raise click.exceptions.Exit(FINISHED)
     return batch
 
 
@@ -92,25 +94,28 @@ def _new_file(output: Path | None) -> Iterator[BinaryIO]:
             output.unlink()
 
 
+@_command_with_numbers
+@click.argument("words", metavar="FILE | ID VALUE [NAME=VALUE]...", nargs=-1, required=True)
+@transfer.difference_options
+@transfer.reading_options
+@server_or_store
+@json_option
 def tell(
-    problem: ProblemOrName,
-    words: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="FILE | ID VALUE [NAME=VALUE]...",
-            help="A filled-in file (- for standard input), or one result. A value is a number, "
-            "failed, again or cancel. Names are constraints, parameters as run, or side outputs.",
-        ),
-    ],
-    correct: transfer.Correct = False,
-    repeats: transfer.Repeats = False,
-    decimal: transfer.Decimal = None,
-    encoding: transfer.Encoding = "utf-8",
-    server: Server = None,
-    store: Store = None,
-    as_json: AsJson = False,
+    problem: str,
+    words: tuple[str, ...],
+    correct: bool,
+    repeats: bool,
+    decimal: str | None,
+    encoding: str,
+    server: str | None,
+    store: Path | None,
+    as_json: bool,
 ) -> None:
-    """Report results. A file may be told again as more of it is filled in."""
+    """Report one result, or a filled-in file of them.
+
+    A file (- for standard input) may be told again as more of it is filled in. A value is a number,
+    failed, again or cancel. Names are constraints, parameters as run, or side outputs.
+    """
     from asktell.tables.files import read_sheet, words_sheet
     from asktell.tables.merge import Merge
 
@@ -136,27 +141,29 @@ def tell(
         subject.print_status(as_json)
 
 
-def correct(
-    problem: ProblemOrName,
-    id_: Annotated[str, typer.Argument(metavar="ID", help="Such as c4821907-12, or just 12.")],
-    words: Annotated[
-        list[str],
-        typer.Argument(metavar="VALUE [NAME=VALUE]...", help="Constraints stay unless named."),
-    ],
-    server: Server = None,
-    store: Store = None,
-    as_json: AsJson = False,
-) -> None:
-    """Replace a result that was told wrongly."""
-    tell(problem, [id_, *words], correct=True, server=server, store=store, as_json=as_json)
+@_command_with_numbers
+@click.argument("id_", metavar="ID")
+@click.argument("words", metavar="VALUE [NAME=VALUE]...", nargs=-1, required=True)
+@server_or_store
+@json_option
+def correct(id_: str, words: tuple[str, ...], **others: Any) -> None:
+    """Replace a result that was told wrongly.
+
+    ID is such as c4821907-12, or just 12. Constraints stay unless named.
+    """
+    click.get_current_context().invoke(tell, words=(id_, *words), correct=True, **others)
 
 
+@subject_command()
+@click.argument("candidates", metavar="[ID]...", nargs=-1)
+@flag("--all", "everything", help="All that are pending.")
+@server_or_store
 def cancel(
-    problem: ProblemOrName,
-    candidates: Ids = None,
-    everything: Annotated[bool, typer.Option("--all", help="All that are pending.")] = False,
-    server: Server = None,
-    store: Store = None,
+    problem: str,
+    candidates: tuple[str, ...],
+    everything: bool,
+    server: str | None,
+    store: Path | None,
 ) -> None:
     """Give up pending candidates. They cost no budget."""
     if bool(candidates) == everything:
@@ -167,39 +174,39 @@ def cancel(
     say(f"{len(chosen):,} cancelled")
 
 
-def retract(
-    problem: ProblemOrName,
-    results: Annotated[list[str], typer.Argument(help="Such as c4821907-12, or just 12.")],
-    server: Server = None,
-    store: Store = None,
-) -> None:
+@subject_command()
+@click.argument("results", metavar="ID...", nargs=-1, required=True)
+@server_or_store
+def retract(problem: str, results: tuple[str, ...], server: str | None, store: Path | None) -> None:
     """Take results out of the history, and get their budget back."""
     with open_subject(problem, server, store) as subject:
         subject.session.retract(subject.ids(results))
     say(f"{len(results):,} retracted")
 
 
-def retry(
-    problem: ProblemOrName, results: Ids = None, server: Server = None, store: Store = None
-) -> None:
+@subject_command()
+@click.argument("results", metavar="[ID]...", nargs=-1)
+@server_or_store
+def retry(problem: str, results: tuple[str, ...], server: str | None, store: Path | None) -> None:
     """Have points evaluated again, by default all that failed."""
     with open_subject(problem, server, store) as subject:
         queued = subject.session.retry(subject.ids(results) if results else None)
     _say_queued(queued.tolist())
 
 
+@subject_command()
+@click.argument("words", metavar="FILE | NAME=VALUE...", nargs=-1, required=True)
+@transfer.reading_options
+@server_or_store
 def queue(
-    problem: ProblemOrName,
-    words: Annotated[
-        list[str],
-        typer.Argument(metavar="FILE | NAME=VALUE...", help="A table of points, or one point."),
-    ],
-    decimal: transfer.Decimal = None,
-    encoding: transfer.Encoding = "utf-8",
-    server: Server = None,
-    store: Store = None,
+    problem: str,
+    words: tuple[str, ...],
+    decimal: str | None,
+    encoding: str,
+    server: str | None,
+    store: Path | None,
 ) -> None:
-    """Have these points handed out next."""
+    """Have a table of points, or one point, handed out next."""
     from asktell.tables.files import read_sheet, words_sheet
     from asktell.tables.records import RecordReader
 

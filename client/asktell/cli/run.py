@@ -4,12 +4,21 @@ import time
 from contextlib import closing
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from asktell.cli.common import AsJson, Dashboard, Server, Store, open_client
-from asktell.cli.subject import SameObjective, Subject, say
+from asktell.cli.common import (
+    COUNT,
+    PATH,
+    dashboard_option,
+    json_option,
+    open_client,
+    server_or_store,
+    workers_option,
+)
+from asktell.cli.output import say
+from asktell.cli.subject import Subject, same_objective_option
 from asktell.cli.transfer import import_earlier
 from asktell.errors import InvalidInput
 
@@ -18,12 +27,14 @@ if TYPE_CHECKING:
     from asktell.evaluator.slots import Slots
     from asktell.session import Session
 
-ProblemFile = Annotated[Path, typer.Argument(metavar="PROBLEM", help="The problem file.")]
+_problem_file = click.argument("path", metavar="[PROBLEM]", type=PATH, default="problem.toml")
 
 _PARTING_SECONDS = 2.0  # for other evaluators to hear that the session has finished
 
 
-def init(path: ProblemFile = Path("problem.toml")) -> None:
+@click.command()
+@_problem_file
+def init(path: Path) -> None:
     """Write a commented problem file to start from."""
     if path.suffix.lower() != ".toml":
         path = path.with_name(f"{path.name}.toml")
@@ -34,28 +45,34 @@ def init(path: ProblemFile = Path("problem.toml")) -> None:
     say(f"Wrote {path}. Edit it, or try it as it is:\n  asktell run {path} --workers 2")
 
 
+@click.command()
+@_problem_file
+@workers_option
+@click.option("--budget", type=COUNT, help="Evaluations in all, instead of the file's.")
+@same_objective_option
+@click.option("--listen", help="HOST:PORT, to let `asktell work` join from elsewhere.")
+@click.option("--connection-file", type=PATH, help="With --listen: write another copy of it here.")
+@click.option("--advertise", help="With --listen: the host name to put in that file.")
+@dashboard_option
+@server_or_store
+@json_option
 def run(
-    path: ProblemFile = Path("problem.toml"),
-    workers: Annotated[int, typer.Option(min=1, help="Evaluations at a time.")] = 1,
-    budget: Annotated[
-        int | None, typer.Option(min=1, help="Evaluations in all, instead of the file's.")
-    ] = None,
-    same_objective: SameObjective = False,
-    listen: Annotated[
-        str | None, typer.Option(help="HOST:PORT, to let `asktell work` join from elsewhere.")
-    ] = None,
-    connection_file: Annotated[
-        Path | None, typer.Option(help="With --listen: write another copy of it here.")
-    ] = None,
-    advertise: Annotated[
-        str | None, typer.Option(help="With --listen: the host name to put in that file.")
-    ] = None,
-    dashboard: Dashboard = None,
-    server: Server = None,
-    store: Store = None,
-    as_json: AsJson = False,
+    path: Path,
+    workers: int,
+    budget: int | None,
+    same_objective: bool,
+    listen: str | None,
+    connection_file: Path | None,
+    advertise: str | None,
+    dashboard: str | None,
+    server: str | None,
+    store: Path | None,
+    as_json: bool,
 ) -> None:
-    """Optimize an external program. The same command resumes the run."""
+    """Optimize an external program.
+
+    PROBLEM is its problem file, by default problem.toml. The same command resumes the run.
+    """
     from asktell.minimizer import resume
     from asktell.problem.file import Problem
     from asktell.problem.sessions import create_or_attach
@@ -93,7 +110,7 @@ def run(
         except KeyboardInterrupt:
             subject.print_status(as_json)
             say("Interrupted. The same command resumes the run.")
-            raise typer.Exit(130) from None
+            raise click.exceptions.Exit(130) from None
         subject.print_status(as_json)
         if own_store:
             _see_others_off(session, expected=helped or bool(listen or dashboard))
@@ -109,13 +126,14 @@ def _client(
     dashboard: str | None,
 ) -> "Client":
     from asktell.client import Client
+    from asktell.transport.connection import Connection
     from asktell.transport.locators import OfStore
 
     if not ((listen or dashboard) and store):
         return open_client(server, store, create=True)
     copy = connection_file and connection_file.absolute()
     where = {"listen": listen, "advertise": advertise, "dashboard": dashboard}
-    return Client(OfStore(store, connection_file=copy, **where))
+    return Client(Connection(OfStore(store, connection_file=copy, **where)))
 
 
 def _evaluate(session: "Session", slots: "Slots") -> bool:
@@ -147,4 +165,4 @@ def _advise(session: "Session", path: Path) -> None:
     if status.failed:
         say(f"`asktell export {path}` shows why points failed; `asktell retry` queues them again.")
     if status.reason == "solver_failed" or not status.best:
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)

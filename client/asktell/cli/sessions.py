@@ -2,45 +2,60 @@
 
 import re
 import sys
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from asktell.cli.common import AsJson, Server, Store, open_client, print_json, print_table
-from asktell.cli.subject import ProblemOrName, open_subject, problem_and_store
+from asktell.cli.common import (
+    PATH,
+    flag,
+    json_option,
+    open_client,
+    open_connection,
+    server_option,
+    server_or_store,
+)
+from asktell.cli.output import print_json, print_table, say
+from asktell.cli.subject import open_subject, problem_and_store, subject_command
 from asktell.errors import InvalidInput, NotFound
 
 
-def ls(server: Server = None, store: Store = None, as_json: AsJson = False) -> None:
+@click.command()
+@server_or_store
+@json_option
+def ls(server: str | None, store: Path | None, as_json: bool) -> None:
     """List the sessions."""
-    with open_client(server, store) as client:
-        sessions = client.sessions()
     if as_json:
-        return print_json(sessions)
-    if not sessions:
-        return print("There are no sessions.", file=sys.stderr)
+        with open_client(server, store) as client:
+            return print_json(client.sessions())
+    from asktell_proto import pb  # the messages as they are need no NumPy, which is slow to load
+
+    with closing(open_connection(server, store)) as connection:
+        pages = list(connection.pages("ListSessions", pb.ListSessionsRequest()))
     rows = [
         (
-            status.name,
-            status.solver,
-            (status.reason or "running") if status.solver else status.notes[0],
-            f"{status.evaluations}" + (f"/{status.budget}" if status.budget else ""),
-            status.pending,
-            "" if not (best := status.best) else f"{best.value:.8g}" if best.feasible else "none",
+            s.name,
+            s.spec.solver,
+            (pb.reason_name(s.stop_reason) or "running") if s.spec.solver else s.notes[0],
+            f"{s.counters.evaluations}" + (f"/{s.spec.budget}" if s.spec.budget else ""),
+            s.counters.pending,
+            "" if not s.HasField("best") else f"{s.best.value:.8g}" if s.best.feasible else "none",
         )
-        for status in sessions
+        for page in pages
+        for s in page.sessions
     ]
+    if not rows:
+        return say("There are no sessions.")
     print_table(rows, ("name", "solver", "state", "evaluations", "pending", "best"))
 
 
-def show(
-    problem: ProblemOrName,
-    live: Annotated[bool, typer.Option("--watch", help="Follow it until it finishes.")] = False,
-    server: Server = None,
-    store: Store = None,
-    as_json: AsJson = False,
-) -> None:
+@subject_command()
+@flag("--watch", "live", help="Follow it until it finishes.")
+@server_or_store
+@json_option
+def show(problem: str, live: bool, server: str | None, store: Path | None, as_json: bool) -> None:
     """Show a session's state and best result."""
     if live and as_json:
         raise InvalidInput("give either --watch or --json, not both")
@@ -52,72 +67,65 @@ def show(
         subject.print_status(as_json)
 
 
-def report(
-    problem: ProblemOrName,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The file. Default: NAME.html.")
-    ] = None,
-    server: Server = None,
-    store: Store = None,
-) -> None:
+@subject_command()
+@click.option("--output", "-o", type=PATH, help="The file. Default: NAME.html.")
+@server_or_store
+def report(problem: str, output: Path | None, server: str | None, store: Path | None) -> None:
     """Write a session's dashboard page as one HTML file."""
     with open_subject(problem, server, store) as subject:
         path = output or Path(re.sub(r"[^\w-]+", "_", subject.session.name)[:60] + ".html")
         subject.session.report(path)
-    print(f"Wrote {path}", file=sys.stderr)
+    say(f"Wrote {path}")
 
 
-def stop(
-    problem: ProblemOrName, server: Server = None, store: Store = None, as_json: AsJson = False
-) -> None:
+@subject_command()
+@server_or_store
+@json_option
+def stop(problem: str, server: str | None, store: Path | None, as_json: bool) -> None:
     """Hand out no more candidates. Results in flight are still taken."""
     with open_subject(problem, server, store) as subject:
         subject.session.stop()
         subject.print_status(as_json)
 
 
+@subject_command()
+@click.option("--budget", type=int, help="Evaluations in all.")
+@click.option("--target", type=float, help="A value that is good enough.")
+@click.option("--time-limit", type=float, help="Seconds in all.")
+@click.option("--patience", type=int, help="Evaluations without a gain.")
+@server_or_store
+@json_option
 def update(
-    problem: ProblemOrName,
-    budget: Annotated[int | None, typer.Option(help="Evaluations in all.")] = None,
-    target: Annotated[float | None, typer.Option(help="A value that is good enough.")] = None,
-    time_limit: Annotated[float | None, typer.Option(help="Seconds in all.")] = None,
-    patience: Annotated[int | None, typer.Option(help="Evaluations without a gain.")] = None,
-    server: Server = None,
-    store: Store = None,
-    as_json: AsJson = False,
+    problem: str, server: str | None, store: Path | None, as_json: bool, **rules: Any
 ) -> None:
     """Change a session's stop rules, and let it go on."""
     with open_subject(problem, server, store) as subject:
-        subject.session.update(
-            budget=budget, target=target, time_limit=time_limit, patience=patience
-        )
+        subject.session.update(**rules)
         subject.print_status(as_json)
 
 
-def delete(
-    problem: ProblemOrName,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
-    server: Server = None,
-    store: Store = None,
-) -> None:
+@subject_command()
+@flag("--yes", "-y", help="Do not ask.")
+@server_or_store
+def delete(problem: str, yes: bool, server: str | None, store: Path | None) -> None:
     """Remove a session and its results for good."""
     file, store = problem_and_store(problem, server, store)
     name = file.name if file else problem
     if not yes and not sys.stdin.isatty():
         raise InvalidInput("deleting a session cannot be undone; add --yes to confirm it")
     if not yes:
-        typer.confirm(f"Delete {name!r} and all its results?", abort=True)
+        click.confirm(f"Delete {name!r} and all its results?", abort=True)
     with open_client(server, store) as client:
         if not client.delete(name):
             raise NotFound(f"there is no session {name!r}; `asktell ls` lists them")
 
 
-def solvers(
-    name: Annotated[str | None, typer.Argument(help="Show this solver's options.")] = None,
-    server: Server = None,
-    as_json: AsJson = False,
-) -> None:
-    """List the solvers, or one solver's options."""
+@click.command()
+@click.argument("name", required=False)
+@server_option
+@json_option
+def solvers(name: str | None, server: str | None, as_json: bool) -> None:
+    """List the solvers, or the options of the solver NAME."""
     from asktell.client import in_memory
     from asktell_proto.codec import from_scalar
 
@@ -138,14 +146,16 @@ def solvers(
         return print_json([dict(zip(header, row, strict=True)) for row in rows])
     if not rows:
         return print(f"{name} has no options.")
-    print_table([["derived" if cell is None else cell for cell in row] for row in rows], header)
+    if name:  # only the last column can wrap
+        header = ["option", "default", "values: meaning"]
+        rows = [[n, "derived" if d is None else d, f"{v}: {meaning}"] for n, v, d, meaning in rows]
+    print_table(rows, header)
 
 
-def backup(
-    path: Annotated[Path, typer.Argument(help="The new file.")],
-    server: Server = None,
-    store: Store = None,
-) -> None:
-    """Copy a store, safely even while it is in use."""
+@click.command()
+@click.argument("path", type=PATH)
+@server_or_store
+def backup(path: Path, server: str | None, store: Path | None) -> None:
+    """Copy a store to a new file, even while it is in use."""
     with open_client(server, store) as client:
         client.backup(path)

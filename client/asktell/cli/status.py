@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from asktell.cli.common import print_json, print_table
+from asktell.cli.output import print_json, print_table
 from asktell_proto import ids
 
 if TYPE_CHECKING:

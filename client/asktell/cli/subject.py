@@ -1,16 +1,15 @@
 """What a command is about: a problem file, or the name of a session."""
 
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from asktell.cli.common import open_client, printable
+from asktell.cli.common import flag, open_client
 from asktell.cli.status import print_status
 from asktell.errors import Conflict, InvalidInput, NotFound
 from asktell_proto import ids
@@ -23,23 +22,24 @@ if TYPE_CHECKING:
     from asktell.session import Session
     from asktell.tables.layout import Layout
 
-ProblemOrName = Annotated[
-    str,
-    typer.Argument(metavar="PROBLEM", help="A problem file (.toml), or the name of a session."),
-]
-SameObjective = Annotated[
-    bool,
-    typer.Option("--same-objective", help="Go on although the command or a template has changed."),
-]
+same_objective_option = flag(
+    "--same-objective", help="Go on although the command or a template has changed."
+)
+
+
+def subject_command(name: str | None = None, **settings: Any) -> Callable[[Any], click.Command]:
+    """A command whose first argument is PROBLEM."""
+    epilog = "PROBLEM is a problem file (.toml), or the name of a session."
+
+    def decorate(function: Any) -> click.Command:
+        command = click.command(name, epilog=epilog, context_settings=settings)
+        return command(click.argument("problem")(function))
+
+    return decorate
 
 
 def is_problem_file(argument: str) -> bool:
     return argument.lower().endswith(".toml")
-
-
-def say(text: str) -> None:
-    """For people, beside the output that is for scripts."""
-    print(printable(text), file=sys.stderr)
 
 
 @dataclass
@@ -61,7 +61,7 @@ class Subject:
 
         return Layout(self.session.columns, self.measures)
 
-    def ids(self, texts: list[str]) -> list[int]:
+    def ids(self, texts: Iterable[str]) -> list[int]:
         try:
             return [ids.parse(text, self.session.id) for text in texts]
         except ValueError as error:

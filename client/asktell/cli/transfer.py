@@ -5,12 +5,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-import typer
+import click
 
-from asktell.cli.common import Server, Store
-from asktell.cli.subject import ProblemOrName, Subject, is_problem_file, open_subject, say
+from asktell.cli.common import PATH, flag, server_or_store, together
+from asktell.cli.output import say
+from asktell.cli.subject import Subject, is_problem_file, open_subject, subject_command
 from asktell.errors import Conflict, InvalidInput
 
 if TYPE_CHECKING:
@@ -19,47 +20,47 @@ if TYPE_CHECKING:
     from asktell.tables.writing import Style
 
 
-def _check_decimal(mark: str | None) -> str | None:
-    if mark not in (None, ".", ","):
-        raise typer.BadParameter("give . or ,")
-    return mark
+decimal_option = click.option(
+    "--decimal", type=click.Choice([".", ","]), help="The decimal mark in a CSV file."
+)
+writing_options = together(
+    click.option(
+        "--output", "-o", type=PATH, help="A new .csv or .jsonl file. Default: standard output."
+    ),
+    flag("--json", "as_json", help="Write JSON Lines instead of CSV."),
+    decimal_option,
+)
+reading_options = together(
+    decimal_option,
+    click.option("--encoding", default="utf-8", help="Of the file, such as cp1252 or utf-16."),
+)
+difference_options = together(
+    flag("--correct", help="Replace results from which a row differs."),
+    flag("--repeats", help="Add rows that differ from a result as further ones."),
+)
 
 
-Output = Annotated[
-    Path | None,
-    typer.Option("--output", "-o", help="A new .csv or .jsonl file. Default: standard output."),
-]
-JsonLines = Annotated[bool, typer.Option("--json", help="Write JSON Lines instead of CSV.")]
-Decimal = Annotated[
-    str | None,
-    typer.Option(callback=_check_decimal, metavar=".|,", help="The decimal mark in a CSV file."),
-]
-Encoding = Annotated[str, typer.Option(help="Of the file, such as cp1252 or utf-16.")]
-Correct = Annotated[
-    bool, typer.Option("--correct", help="Replace results from which a row differs.")
-]
-Repeats = Annotated[
-    bool, typer.Option("--repeats", help="Add rows that differ from a result as further ones.")
-]
-
-
+@subject_command("import")
+@click.argument("files", nargs=-1, type=PATH)
+@click.option("--from", "source", help="Another session in the same store or server.")
+@difference_options
+@reading_options
+@server_or_store
 def import_(
-    problem: ProblemOrName,
-    files: Annotated[
-        list[Path] | None,
-        typer.Argument(help="CSV, JSON Lines, - for standard input, or another problem file."),
-    ] = None,
-    source: Annotated[
-        str | None, typer.Option("--from", help="Another session in the same store or server.")
-    ] = None,
-    correct: Correct = False,
-    repeats: Repeats = False,
-    decimal: Decimal = None,
-    encoding: Encoding = "utf-8",
-    server: Server = None,
-    store: Store = None,
+    problem: str,
+    files: tuple[Path, ...],
+    source: str | None,
+    correct: bool,
+    repeats: bool,
+    decimal: str | None,
+    encoding: str,
+    server: str | None,
+    store: Path | None,
 ) -> None:
-    """Add earlier results. They cost no budget, and none is added twice."""
+    """Add earlier results. They cost no budget, and none is added twice.
+
+    FILES are CSV, JSON Lines, - for standard input, or other problem files.
+    """
     from asktell.tables.files import read_sheet
 
     if not (files or source):
@@ -68,7 +69,7 @@ def import_(
     with open_subject(problem, server, store, create=True) as subject:
         if source:
             _merge(subject, _session_sheet(subject, source), how, is_history=True)
-        for path in files or ():
+        for path in files:
             if is_problem_file(path.name):
                 _merge(subject, _problem_sheet(subject, path, server, store), how, is_history=True)
             else:
@@ -135,14 +136,18 @@ def _problem_sheet(subject: Subject, path: Path, server: str | None, store: Path
         return history_sheet(source.session, source.measures, subject.layout)
 
 
+@subject_command()
+@writing_options
+@flag("--force", help="Replace the file if it exists.")
+@server_or_store
 def export(
-    problem: ProblemOrName,
-    output: Output = None,
-    as_json: JsonLines = False,
-    decimal: Decimal = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
-    server: Server = None,
-    store: Store = None,
+    problem: str,
+    output: Path | None,
+    as_json: bool,
+    decimal: str | None,
+    force: bool,
+    server: str | None,
+    store: Path | None,
 ) -> None:
     """Write every result as CSV or JSON Lines."""
     from asktell.tables.writing import write_history

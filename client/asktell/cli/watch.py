@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from asktell.cli.common import printable
+from asktell.cli.output import printable
 from asktell.plots import heights
 from asktell.session import Session
 from asktell_proto import codec, pb

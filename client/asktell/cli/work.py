@@ -8,11 +8,18 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from asktell.cli.common import AsJson, Server, Store, open_client
+from asktell.cli.common import (
+    COUNT,
+    flag,
+    json_option,
+    open_client,
+    server_or_store,
+    workers_option,
+)
 from asktell.cli.status import print_status
 from asktell.cli.subject import Subject, is_problem_file
 from asktell.errors import InvalidInput, NotFound
@@ -20,43 +27,57 @@ from asktell.errors import InvalidInput, NotFound
 if TYPE_CHECKING:
     from asktell.client import Client
 
-_NEW = "To create the session if it does not exist."
 
-
+@click.command()
+@click.argument("objective")
+@click.option("--session", help="Its name. Default: the problem's, or the only one.")
+@workers_option
+@click.option("--timeout", type=float, help="Seconds for one evaluation.")
+@flag("--vectorized", help="The function takes a matrix of points.")
+@click.option("--max-evals", type=COUNT, help="Leave after so many.")
+@click.option(
+    "--max-time",
+    type=click.FloatRange(min=0),
+    help="Start nothing that would end after so many seconds.",
+)
+@click.option("--lease", default=60.0, help="Seconds until others get its candidates if it dies.")
+@click.option(
+    "--wait",
+    type=float,
+    help="Seconds to wait for the server. Default: 10, or no limit with a file.",
+)
+@click.option(
+    "--bounds", help="As in '[[-5, 5], [0, 1]]'. Creates the session if it does not exist."
+)
+@click.option("--budget", type=int, help="With --bounds.")
+@click.option("--solver", help="With --bounds.")
+@click.option("--seed", type=int, help="With --bounds.")
+@flag("--maximize", help="With --bounds.")
+@server_or_store
+@json_option
 def work(
-    objective: Annotated[
-        str, typer.Argument(help="A problem file, module:function or path/file.py:function.")
-    ],
-    session: Annotated[
-        str | None, typer.Option(help="Its name. Default: the problem's, or the only one.")
-    ] = None,
-    workers: Annotated[int, typer.Option(min=1, help="Evaluations at a time.")] = 1,
-    timeout: Annotated[float | None, typer.Option(help="Seconds for one evaluation.")] = None,
-    vectorized: Annotated[
-        bool, typer.Option("--vectorized", help="The function takes a matrix of points.")
-    ] = False,
-    max_evals: Annotated[int | None, typer.Option(min=1, help="Leave after so many.")] = None,
-    max_time: Annotated[
-        float | None,
-        typer.Option(min=0, help="Start nothing that would end after so many seconds."),
-    ] = None,
-    lease: Annotated[
-        float, typer.Option(help="Seconds until others get its candidates if it dies.")
-    ] = 60.0,
-    wait: Annotated[
-        float | None,
-        typer.Option(help="Seconds to wait for the server. Default: 10, or no limit with a file."),
-    ] = None,
-    bounds: Annotated[str | None, typer.Option(help=f"As in '[[-5, 5], [0, 1]]'. {_NEW}")] = None,
-    budget: Annotated[int | None, typer.Option(help="With --bounds.")] = None,
-    solver: Annotated[str | None, typer.Option(help="With --bounds.")] = None,
-    seed: Annotated[int | None, typer.Option(help="With --bounds.")] = None,
-    maximize: Annotated[bool, typer.Option("--maximize", help="With --bounds.")] = False,
-    server: Server = None,
-    store: Store = None,
-    as_json: AsJson = False,
+    objective: str,
+    session: str | None,
+    workers: int,
+    timeout: float | None,
+    vectorized: bool,
+    max_evals: int | None,
+    max_time: float | None,
+    lease: float,
+    wait: float | None,
+    bounds: str | None,
+    budget: int | None,
+    solver: str | None,
+    seed: int | None,
+    maximize: bool,
+    server: str | None,
+    store: Path | None,
+    as_json: bool,
 ) -> None:
-    """Evaluate a session's candidates until it finishes."""
+    """Evaluate a session's candidates until it finishes.
+
+    OBJECTIVE is a problem file, module:function or path/file.py:function.
+    """
     from asktell.evaluator.loop import Evaluator
     from asktell.problem.file import Problem
     from asktell.problem.sessions import create_or_attach

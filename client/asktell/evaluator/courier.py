@@ -46,11 +46,11 @@ class Courier:
         if self._on_disk < len(self.outbox) and not self.session.spec.ephemeral:
             tell = pb.TellRequest()
             self._write_tell(tell, self.outbox[self._on_disk :])
-            self._files += filter(None, [self.session.spool.keep(tell)])
+            self._files += filter(None, [self.session.line.spool.keep(tell)])
             self._on_disk = len(self.outbox)
 
     def _write_tell(self, tell: pb.TellRequest, outbox: list[Results]) -> None:
-        tell.session, tell.evaluator = self.session.id, self.session.evaluator
+        tell.session, tell.evaluator = self.session.id, self.session.line.evaluator
         for results in outbox:
             results.write_to(tell)
 
@@ -63,13 +63,13 @@ class Courier:
             self._write_tell(request.tell, self.outbox)
         if ask:
             count, natural, wait = ask
-            self.session.write_ask(request.ask, count, wait)
+            self.session.line.write_ask(request.ask, count, wait)
             request.ask.natural = natural
             if self.unanswered_ask:  # the server may have served it
                 request.ask.request_id = self.unanswered_ask.request_id
             self.unanswered_ask = request.ask
         try:
-            response = self.session.send(request, patience)
+            response = self.session.line.send(request, patience)
         except ServerUnavailable as error:
             self._spool()
             self._note_outage(error)
@@ -88,7 +88,7 @@ class Courier:
         if self._away_since:
             raise ServerUnavailable(
                 "this evaluator has reached its limit while the server is away. Its results are "
-                f"kept in {self.session.spool.folder}, and the session's next evaluator tells them"
+                f"kept in {self.session.line.spool.folder}, where the next evaluator finds them"
             )
 
     def _note_outage(self, error: ServerUnavailable) -> None:
@@ -103,4 +103,4 @@ class Courier:
         if self._warned:
             log.warning("The server is back.")
         self._away_since, self._warned, self._pauses = None, False, backoff()
-        self.session.spool.deliver(self.session.connection)  # of evaluators that did not last
+        self.session.line.spool.deliver()  # of evaluators that did not last

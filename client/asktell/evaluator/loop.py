@@ -180,7 +180,8 @@ class Evaluator:
                 self._queue.appendleft(waiting.part(size))
 
     def _is_wanted(self, job: Job) -> bool:
-        return not self.session.leases or not self.session.leases.held.isdisjoint(job.ids)
+        leases = self.session.line.leases
+        return not leases or not leases.held.isdisjoint(job.ids)
 
     def _pause(self) -> None:
         if not self._running:

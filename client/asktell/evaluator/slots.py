@@ -1,12 +1,12 @@
 """The places where jobs run."""
 
-import os
 import pickle
 from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
-from asktell.errors import AskTellError, InvalidInput
+from asktell.errors import AskTellError
 from asktell.evaluator.objective import Done, Job, Objective
+from asktell.executors import as_executor, size_of
 from asktell.results import Results
 
 
@@ -53,16 +53,10 @@ class ExecutorSlots(Slots):
     """A `concurrent.futures.Executor` or a Dask client, which stays the user's to shut down."""
 
     def __init__(self, objective: Objective, executor: Any, size: int | None) -> None:
-        if not hasattr(executor, "submit"):
-            raise InvalidInput(f"executor must be an Executor or a Dask client, not {executor!r}")
+        self._executor = as_executor(executor)
+        self.size = size or size_of(executor)
         self._objective = objective
         self._inner: dict[Future[Done], Future[Done]] = {}
-        if hasattr(executor, "get_executor"):
-            self.size = size or sum(executor.nthreads().values()) or 1
-            self._executor = executor.get_executor(pure=False)  # or Dask merges noisy repeats
-        else:
-            self.size = size or getattr(executor, "_max_workers", None) or os.cpu_count() or 1
-            self._executor = executor
 
     def submit(self, job: Job) -> Future[Done]:
         outer: Future[Done] = Future()

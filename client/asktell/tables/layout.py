@@ -3,11 +3,9 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from asktell.measures import Measures
-from asktell.records import Points
 from asktell.tables.cells import fold
+from asktell_proto.csv_text import time_column
 from asktell_proto.params import Columns
 
 if TYPE_CHECKING:
@@ -44,35 +42,19 @@ class Layout:
     def info_key(column: str) -> str:
         return column.removeprefix(_INFO)
 
-    def parameters(self, points: Points) -> dict[str, Any]:
-        """Reals as arrays, with NaN where inactive; the others as lists, with None."""
-        table: dict[str, Any] = {}
-        columns = self.columns
-        for name, kind, choices, x in zip(
-            columns.names, columns.kinds, columns.choices, points.x.T, strict=True
-        ):
-            if kind == "real":
-                table[name] = x
-            elif choices:
-                indexes = np.nan_to_num(x, nan=-1).astype(int)
-                table[name] = np.array([*choices, None], dtype=object)[indexes].tolist()
-            else:
-                table[name] = [None if n != n else n if n % 1 else int(n) for n in x.tolist()]
-        return table
-
     def results(self, history: "History", info_keys: Iterable[str]) -> dict[str, Any]:
         ids, (evaluator, asked_at, told_at) = history.ids.tolist(), self.bookkeeping
         measured = self.measures.measured(history.constraints)
         table = {
             self.id: history.ids,
-            **self.parameters(history),
+            **self.columns.table(history.x),
             self.value: history.values,
             **{column: measured[name] for name, column in self.limited.items()},
             self.status: ["failed" if failed else "done" for failed in history.failed.tolist()],
             self.message: list(map(history.messages.get, ids)),
             evaluator: [name or None for name in history.evaluators],
-            asked_at: (history.asked_at * 1e3).astype("datetime64[ms]"),
-            told_at: (history.told_at * 1e3).astype("datetime64[ms]"),
+            asked_at: time_column(history.asked_at),
+            told_at: time_column(history.told_at),
         }
         infos = [history.info.get(id_, {}) for id_ in ids]
         return table | {self.info_column(k): [info.get(k) for info in infos] for k in info_keys}

@@ -56,7 +56,7 @@ class Connection:
     """Safe to share between threads. Every call of the service may be sent twice, so each is
     retried for as long as the caller's patience lasts."""
 
-    def __init__(self, locator: Locator, timeout: float, reconnect: float) -> None:
+    def __init__(self, locator: Locator, timeout: float = 10.0, reconnect: float = 300.0) -> None:
         check_not_forked()
         self.locator = locator
         self._patience = timeout  # until the server has answered once
@@ -67,6 +67,13 @@ class Connection:
 
     def call(self, method: str, request: Any, patience: float | None = None) -> Any:
         return self.attempt(lambda link: link.call(method, request), patience)
+
+    def pages(self, method: str, request: Any) -> Iterator[Any]:
+        while True:
+            yield (page := self.call(method, request))
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
 
     def attempt(self, send: Callable[[Link], T], patience: float | None = None) -> T:
         try:

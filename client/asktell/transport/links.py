@@ -11,8 +11,8 @@ import grpc
 
 from asktell.errors import InvalidInput
 from asktell.transport.private import PrivateEndpoint
-from asktell_proto import pb
-from asktell_proto.endpoint import Endpoint, is_loopback
+from asktell_proto import endpoint, pb
+from asktell_proto.endpoint import Endpoint
 from asktell_proto.frames import HEADER, SERVICE
 from asktell_proto.v1.service_pb2_grpc import AskTellServiceStub
 
@@ -40,7 +40,7 @@ class _Failure(grpc.RpcError):
 def link_to(place: Endpoint) -> "Link":
     if isinstance(place, PrivateEndpoint) and place.shortcut_port:
         return Shortcut(place)
-    if not (place.certificate or is_loopback(place.address.rpartition(":")[0])):
+    if not (place.certificate or endpoint.is_loopback(place.address.rpartition(":")[0])):
         raise InvalidInput(
             f"the connection file for {place.address} has no certificate, and the token "
             "must not leave this machine without one"
@@ -115,7 +115,9 @@ class Shortcut(Link):
         message = request.SerializeToString()
         try:
             code, answer = self._round_trip(HEADER.pack(index, len(message)) + message)
-        except ConnectionError as error:
+        except TimeoutError:  # from an alarm of the user's, as the socket has no time limit
+            raise
+        except OSError as error:
             raise _Failure(grpc.StatusCode.UNAVAILABLE, f"the server is gone: {error}") from None
         if code:
             raise _Failure(_CODES[code], answer.decode())

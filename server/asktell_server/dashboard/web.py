@@ -5,31 +5,25 @@ import logging
 import os
 import socket
 import ssl
-from collections.abc import Iterator
 
-import numpy as np
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client.exposition import choose_encoder
 
-from asktell_proto import csv_history, pb
 from asktell_proto.endpoint import is_loopback, split_address
-from asktell_server import limits, views
 from asktell_server.dashboard import guard, page
+from asktell_server.dashboard.download import csv_pieces
 from asktell_server.dashboard.metrics import instrument
 from asktell_server.errors import CannotStart, NotFound, Refusal
 from asktell_server.overview import overview
 from asktell_server.overview.headline import headline
 from asktell_server.security import Keys, given_certificate
 from asktell_server.server import Server
-from asktell_server.session import Session
 
 # A malformed request is the sender's problem, and its text may hold the token.
 _protocol_log = logging.getLogger(f"{__name__}.protocol")
 _protocol_log.disabled = True
 log = logging.getLogger(__name__)
-
-_CELLS_PER_TURN = 3_000
 
 
 class Dashboard:
@@ -113,8 +107,8 @@ class Dashboard:
         response = web.StreamResponse(headers={"Content-Type": "text/csv; charset=utf-8"})
         await response.prepare(request)
         try:
-            for piece in _csv_pieces(session):
-                await response.write(piece.encode())
+            for piece in csv_pieces(session):
+                await response.write(piece)
                 await asyncio.sleep(0.001)  # evaluators come first
         except Refusal:  # too late for a status, and half a file must not pass for a whole one
             if request.transport:
@@ -124,21 +118,6 @@ class Dashboard:
     async def _scrape(self, request: web.Request) -> web.Response:
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
         return web.Response(body=encode(self._metrics), headers={"Content-Type": content_type})
-
-
-def _csv_pieces(session: Session) -> Iterator[str]:
-    columns, constraints = session.blueprint.columns, session.books.rules.constraints
-    size = 1 + _CELLS_PER_TURN // (len(columns) + constraints + 7)
-    yield csv_history.header(columns, constraints)
-    for chunk in session.books.history.read():
-        for start in range(0, len(chunk), size):
-            rows = chunk.take(np.arange(start, min(start + size, len(chunk))))
-            while rows:
-                page = pb.ListEvaluationsResponse()
-                count, _ = views.add_rows(page, session, rows, size, limits.RESPONSE_BYTES)
-                rows = rows.take(np.arange(count, len(rows)))
-                yield csv_history.rows(page, columns)
-                session.check_open()
 
 
 @web.middleware

@@ -1,0 +1,27 @@
+"""What users give as `executor`."""
+
+from concurrent.futures import Executor
+from typing import Any, cast
+
+from asktell.errors import InvalidInput
+
+
+def is_dask(executor: Any) -> bool:
+    return hasattr(executor, "get_executor")
+
+
+def as_executor(given: Any) -> Executor:
+    if is_dask(given):
+        given = given.get_executor(pure=False)  # or Dask merges noisy repeats
+    if not hasattr(given, "submit"):
+        raise InvalidInput(f"executor must be an Executor or a Dask client, not {given!r}")
+    return cast(Executor, given)
+
+
+def size_of(given: Any) -> int:
+    """How many tasks it runs at a time."""
+    if is_dask(given):
+        return sum(given.nthreads().values()) or 1
+    from loky import cpu_count
+
+    return int(getattr(given, "_max_workers", None) or cpu_count())

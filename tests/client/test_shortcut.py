@@ -1,0 +1,88 @@
+"""A private server answers on its shortcut as it does over gRPC, and only to its owner."""
+
+import socket
+import threading
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+import asktell
+from asktell_proto import pb
+from asktell_proto.frames import HEADER, SERVICE
+from harness import eventually
+
+BOX = [(0, 1)] * 2
+
+
+@pytest.fixture
+def own(tmp_path):
+    with asktell.connect(store=tmp_path / "store.db") as client:
+        client.sessions()
+        yield client
+
+
+def line_to(client, token=None):
+    place = client.connection.locator.locate()
+    line = socket.create_connection(("127.0.0.1", place.shortcut_port), timeout=30)
+    line.sendall((token or place.token).encode())
+    return line
+
+
+def frame(method, request):
+    message = request.SerializeToString()
+    return HEADER.pack(SERVICE.methods_by_name[method].index, len(message)) + message
+
+
+def test_both_ways_give_the_same_run_and_the_same_refusals(own, shared_server, client, name):
+    def run(**where):
+        result = asktell.minimize(sum, BOX, budget=300, solver="cmaes", seed=1, **where)
+        return result.history.x
+
+    np.testing.assert_array_equal(run(), run(server=shared_server.address))
+    for way in (own, client):
+        with pytest.raises(asktell.NotFound, match="no session 'größe'"):
+            way.session("größe")
+        session = way.session(name, BOX, solver="random")
+        with pytest.raises(asktell.AskTellError, match="33554432"):
+            session.tell(np.arange(2_200_000), np.zeros(2_200_000))
+        assert len(session.ask(3)) == 3
+
+
+def test_a_wrong_token_gets_nothing(own):
+    own.session("kept", BOX)
+    with line_to(own, "x" * 43) as line, suppress(ConnectionError):
+        line.sendall(frame("DeleteSession", pb.DeleteSessionRequest(session="kept")))
+        assert line.recv(1) == b""
+    assert [status.name for status in own.sessions()] == ["kept"]
+    with line_to(own) as line:
+        line.sendall(frame("DeleteSession", pb.DeleteSessionRequest(session="kept")))
+        assert line.recv(1) == b"\0"
+    assert not own.sessions()
+
+
+def test_an_ask_whose_caller_has_hung_up_takes_nothing(own):
+    session = own.session("s", BOX, solver="random", budget=1)
+    batch = session.ask(1)
+    with line_to(own) as line:
+        line.sendall(frame("Ask", pb.AskRequest(session="s")))
+        line.shutdown(socket.SHUT_WR)
+        assert line.recv(1) == b""
+    session.hand_back(batch.ids)
+    assert session.ask(1, timeout=5).ids == batch.ids
+
+
+def test_closing_ends_a_call_that_waits_in_another_thread(own):
+    session = own.session("s", BOX, solver="random", budget=1, lease=None)
+    session.ask(1)
+    errors = []
+
+    def wait():
+        with pytest.raises(asktell.AskTellError) as raised:
+            session.ask(1)
+        errors.append(raised.value)
+
+    threading.Thread(target=wait, daemon=True).start()
+    eventually(lambda: not own.connection._link._idle_lines)
+    own.close()
+    assert "closed" in str(eventually(lambda: errors, 15)[0])

@@ -57,13 +57,13 @@ def compare(label, steps, target):
     costs = side_by_side(steps)
     for name, cost in costs.items():
         print(f"  {name:<24}{cost}")
-    first, second = costs.values()
+    first, second, *_ = costs.values()
     report(label, first.wall / second.wall, target)
 
 
-def beside_pycma(budget=2000):
-    def ours():
-        result = asktell.minimize(sphere, BOX, budget=budget, solver="cmaes", seed=1)
+def beside_pycma(server, budget=2000):
+    def ours(**where):
+        result = asktell.minimize(sphere, BOX, budget=budget, solver="cmaes", seed=1, **where)
         assert result.fun < 1e-8
         return result.nfev
 
@@ -76,13 +76,23 @@ def beside_pycma(budget=2000):
             search.tell(points, [sphere(x) for x in points])
         return search.countevals
 
-    compare("minimize: speed over pycma's in process", {"pycma": pycma, "minimize": ours}, ">= 2")
+    steps = {"pycma": pycma, "minimize": ours, "durable, over gRPC": lambda: ours(server=server)}
+    compare("minimize: speed over pycma's in process", steps, ">= 2")
 
 
-def circles(count, budget=100_000):
+def circles(client, count, budget=100_000):
     problem, box = Circles(count), [(0, 1)] * (2 * count)
 
-    def through_the_service():
+    def session_on(client):
+        how = {"solver": "amalgam", "seed": 1, "maximize": True, "ephemeral": True}
+        session = client.session("circles", box, budget=budget, **how)
+        batch = session.ask()
+        while batch:
+            batch = session.exchange(batch.ids, problem(batch.x))
+        session.delete()
+        return budget
+
+    def minimize():
         how = {"solver": "amalgam", "seed": 1, "maximize": True, "vectorized": True}
         return asktell.minimize(problem, box, budget=budget, **how).nfev
 
@@ -94,8 +104,14 @@ def circles(count, budget=100_000):
             spent += len(ids)
         return spent
 
-    steps = {"service": through_the_service, "in process": in_process}
-    compare(f"AMaLGaM on {count} circles: time over that in one process", steps, "<= 2")
+    with asktell.in_memory() as private:
+        steps = {
+            "private server": lambda: session_on(private),
+            "in process": in_process,
+            "over gRPC": lambda: session_on(client),
+            "minimize, with history": minimize,
+        }
+        compare(f"AMaLGaM on {count} circles: time over that in one process", steps, "<= 2")
 
 
 def round_trips(session, count):
@@ -131,6 +147,6 @@ if __name__ == "__main__":
         start_up(file)
         crowd(client)
         ageing(client)
-    beside_pycma()
-    circles(10)
-    circles(30)
+        beside_pycma(file)
+        circles(client, 10)
+        circles(client, 30)

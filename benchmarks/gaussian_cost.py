@@ -1,6 +1,6 @@
-"""CPU microseconds per evaluation for ask and tell alone, beside pycma and cmaes.
+"""CPU microseconds per evaluation for ask and tell alone, beside other CMA-ES packages.
 
-OPENBLAS_NUM_THREADS=1 python benchmarks/gaussian_cost.py
+OPENBLAS_NUM_THREADS=1 uv run --group peers benchmarks/gaussian_cost.py
 
 Ours always handles bounds; the peers run without. Each figure is the least of three timings.
 """
@@ -9,6 +9,8 @@ import time
 
 import cmaes
 import numpy as np
+from fcmaes.cmaescpp import ACMA_C
+from modcma import c_maes
 
 from gaussian_problems import make, natural_batches, pycma_batches, sphere, tell
 
@@ -18,6 +20,36 @@ def cmaes_batches(dimension):
     while True:
         points = [optimizer.ask() for _ in range(optimizer.population_size)]
         optimizer.tell(list(zip(points, (yield np.array(points)), strict=True)))
+
+
+def fcmaes_batches(dimension):
+    population = 4 + int(3 * np.log(dimension))
+    optimizer = ACMA_C(dimension, x0=np.full(dimension, 0.3), input_sigma=0.2, popsize=population)
+    while True:
+        optimizer.tell((yield optimizer.ask()))
+
+
+def modcma_cost(dimension, evaluations):
+    """Its C++ has no ask and tell, so the objective's own time is taken off."""
+
+    def objective(x):
+        return x @ x
+
+    def once():
+        modules = c_maes.parameters.Modules()
+        modules.active = True
+        x0 = np.full(dimension, 0.3)
+        settings = c_maes.parameters.Settings(dimension, modules, sigma0=0.2, x0=x0)
+        optimizer = c_maes.ModularCMAES(c_maes.Parameters(settings))
+        began = time.process_time()
+        while optimizer.p.stats.evaluations < evaluations:
+            optimizer.step(objective)
+        middle, count = time.process_time(), optimizer.p.stats.evaluations
+        for _ in range(count):
+            objective(x0)
+        return (2 * middle - began - time.process_time()) / count
+
+    return 1e6 * min(once() for _ in range(3))
 
 
 def single_points(solver):
@@ -51,7 +83,9 @@ def compare(d):
     pycma = cost(lambda: pycma_batches(d, 1, bounds=None), d, evaluations)
     other = cost(lambda: cmaes_batches(d), d, min(evaluations, 100_000 // d))
     ratio = ours / min(pycma, other)
-    print(f"| {d} | {ours:.1f} | {pycma:.1f} | {other:.1f} | {ratio:.2f} | {single:.1f} |")
+    compiled = modcma_cost(d, evaluations), cost(lambda: fcmaes_batches(d), d, evaluations)
+    figures = (f"{figure:.3g}" for figure in (ours, pycma, other, ratio, *compiled, single))
+    print("|", d, "|", " | ".join(figures), "|")
 
 
 def amalgam_cost(name, d):
@@ -59,7 +93,7 @@ def amalgam_cost(name, d):
 
 
 if __name__ == "__main__":
-    print("| dimensions | ours | pycma | cmaes | ratio to the faster | ours, one at a time |")
+    print("| dimensions | ours | pycma | cmaes | ratio | modcma | fcmaes | ours, singly |")
     for dimension in (10, 40, 200):
         compare(dimension)
     for solver in ("amalgam", "iamalgam"):

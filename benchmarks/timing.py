@@ -57,9 +57,9 @@ def report(label, ratio, target):
 
 
 @contextmanager
-def child(*arguments):
+def child(*arguments, **options):
     with subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.PIPE
+        [sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, **options
     ) as process:
         try:
             yield process
@@ -72,7 +72,16 @@ def served(folder):
     """A client of a fresh `asktell serve`, and that server's connection file."""
     store = Path(folder, "store.db")
     file = Path(f"{store}.connection.json")
-    serve = child("-m", "asktell", "serve", "--store", store, "--listen", "127.0.0.1:0")
+    serve = child(
+        "-m",
+        "asktell",
+        "serve",
+        "--store",
+        store,
+        "--listen",
+        "127.0.0.1:0",
+        stderr=subprocess.DEVNULL,
+    )
     with serve, asktell.connect(file, timeout=60) as client:
         client.sessions()
         yield client, file

@@ -85,17 +85,16 @@ class Books(Stateful):
     def elapsed(self, now: float) -> float:
         if not self.ticking:
             return self._elapsed
-        elapsed = self._elapsed + max(0.0, now - self.last_event)
-        return min(elapsed, max(self._elapsed, self.rules.time_limit or math.inf))
+        elapsed, limit = self._elapsed + max(0.0, now - self.last_event), self.rules.time_limit
+        return min(elapsed, max(self._elapsed, limit)) if limit else elapsed
 
     def stop(self, now: float) -> tuple[Stop, str] | None:
         """Why the session has finished, if it has."""
-        rules, candidates = self.rules, self.candidates
+        rules = self.rules
         spent = rules.budget is not None and self.evaluations >= rules.budget
-        settled = not (candidates.held.size or candidates.available)
         # Within a synchronous batch, the values seen so far depend on the evaluators' order.
-        if settled or spent or not rules.synchronous:
-            if self.reached_target():
+        if not rules.synchronous or spent or self._is_settled():
+            if rules.target is not None and self.reached_target():
                 return Stop.TARGET, f"reached the target of {rules.target:g}"
             if rules.patience and self.patience_left() <= 0:
                 return Stop.STAGNATION, f"no improvement in {rules.patience} evaluations"
@@ -105,9 +104,12 @@ class Books(Stateful):
             return Stop(self.stopped[0]), self.stopped[1]
         if rules.time_limit is not None and self.elapsed(now) >= rules.time_limit:
             return Stop.TIME_LIMIT, f"reached the time limit of {rules.time_limit:g} s"
-        if self.solver_stop is not None and settled:
+        if self.solver_stop is not None and self._is_settled():
             return Stop.SOLVER_FINISHED, self.solver_stop
         return None
+
+    def _is_settled(self) -> bool:
+        return not (self.candidates.held or self.candidates.available)
 
     def patience_left(self) -> int:
         return (self.rules.patience or 0) - (self.evaluations - self.improved_at)
@@ -129,6 +131,9 @@ class Books(Stateful):
     def apply(self, event: events.Event, now: float) -> None:
         self._elapsed, self.last_event = self.elapsed(now), now
         match event:
+            case events.Told():
+                self._told(event, now)
+                self._stop_clock_if_finished(now)
             case events.Proposed():
                 self._proposed(event)
                 if not len(event.x):
@@ -140,16 +145,14 @@ class Books(Stateful):
                 self.evaluator_number(event.evaluator)
                 self.ticking = True
             case _:
-                self._apply_outcome(event, now)
+                self._apply_other(event, now)
                 self._stop_clock_if_finished(now)
 
     def _stop_clock_if_finished(self, now: float) -> None:
-        if not self.candidates.held and self.stop(now):
+        if self.stop(now) and not self.candidates.held:
             self.ticking = False
 
-    def _apply_outcome(self, event: events.Event, now: float) -> None:
-        if isinstance(event, events.Told):
-            return self._told(event, now)
+    def _apply_other(self, event: events.Event, now: float) -> None:
         if not isinstance(event, events.Paused | events.Returned):
             self.solver_stop, self.solver_short = None, False  # the solver may see a way on
         match event:
@@ -189,7 +192,7 @@ class Books(Stateful):
         if self.news:  # it came during the step, and may change the solver's mind
             return
         self.solver_stop = event.stop
-        if not (event.stop or self.candidates.held or self.candidates.available):
+        if not event.stop and self._is_settled():
             self.solver_stop = "the solver has no more points to propose"
 
     def _told(self, event: events.Told, now: float) -> None:
@@ -289,4 +292,6 @@ class Books(Stateful):
 
 
 def _failures(column: Floats) -> int:
+    if not math.isnan(column.item(column.argmax())):  # far quicker, and a NaN would be found first
+        return 0
     return int(np.count_nonzero(np.isnan(column)))

@@ -14,6 +14,9 @@ from asktell_solvers import state
 
 Entries = list[tuple[events.Event, float]]
 
+_WITH_POINTS = (events.Proposed, events.Added, events.Queued)
+_WITH_NOTES = (events.Told, events.Added, events.Returned)
+
 
 class MemoryJournal:
     """Keeps the events while they are few, so that the session can still be saved."""
@@ -28,9 +31,9 @@ class MemoryJournal:
         self.entries += entries
         for event, _ in entries:
             self._bytes += 400
-            if isinstance(event, events.Proposed | events.Added | events.Queued):
+            if isinstance(event, _WITH_POINTS):
                 self._bytes += 2 * event.x.nbytes + 100 * len(event.x)
-            if isinstance(event, events.Told | events.Added | events.Returned) and event.notes:
+            if isinstance(event, _WITH_NOTES) and event.notes:
                 self._bytes += len(repr(event.notes))
         if self._bytes > limits.EPHEMERAL_BYTES:
             self.entries = None

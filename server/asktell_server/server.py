@@ -1,6 +1,7 @@
 """Starts the server, says where it is, and stops it cleanly."""
 
 import asyncio
+import gc
 import os
 import signal
 import socket
@@ -216,6 +217,9 @@ def serve(settings: Settings, on_ready: Callable[[Server], None]) -> None:
             signal.signal(number, lambda *_: server.stop())
         await server.run(on_ready)
 
+    # Calls leave few cycles, but many small records that each collection would walk through.
+    gc.freeze()
+    gc.set_threshold(20_000)
     if sys.platform == "win32":
         asyncio.run(main())
     else:

@@ -35,12 +35,12 @@ def _pairs(circles: int) -> tuple[np.ndarray, ...]:
 def scatter(x: Floats) -> Floats:
     """The smallest distance among the points (x0, x1), (x2, x3), ... of each row."""
     first, second = _pairs(x.shape[1] // 2)
-    squares, piece = np.empty(len(x)), max(16, _PAIRS_AT_A_TIME // len(first))
-    for start in range(0, len(x), piece):
-        points = np.ascontiguousarray(x[start : start + piece].T).reshape(x.shape[1] // 2, 2, -1)
-        gaps = points[first]
-        gaps -= points[second]
-        squares[start : start + piece] = np.einsum("pcn,pcn->pn", gaps, gaps).min(axis=0)
+    points = np.ascontiguousarray(x.T).reshape(x.shape[1] // 2, 2, -1)
+    squares, step = np.full(len(x), np.inf), 1 + _PAIRS_AT_A_TIME // (1 + len(x))
+    for start in range(0, len(first), step):
+        gaps = points[first[start : start + step]]
+        gaps -= points[second[start : start + step]]
+        np.minimum(squares, np.einsum("pcn,pcn->pn", gaps, gaps).min(axis=0), out=squares)
     return np.sqrt(squares)
 
 

@@ -82,6 +82,11 @@ class Books(Stateful):
         self.ticking = False
         self._elapsed = 0.0
 
+    @property
+    def version(self) -> tuple[int, int]:
+        """Changes whenever the results do."""
+        return self.history.appended, self.rebuilds
+
     def elapsed(self, now: float) -> float:
         if not self.ticking:
             return self._elapsed

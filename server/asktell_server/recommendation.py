@@ -13,7 +13,7 @@ _latest = WeakKeyDictionary()
 
 
 async def recommendation(session: Session) -> pb.Recommendation | None:
-    version = (session.books.history.appended, session.books.rebuilds)
+    version = session.books.version
     if session not in _latest or _latest[session][0] != version:
         _latest[session] = (version, await _compute(session))
     return _latest[session][1]

@@ -46,15 +46,15 @@ class Models:
             self._start(session, sample)
             if self._task:
                 await asyncio.shield(self._task)
-            if self._version == _version(session):
+            if self._version == session.books.version:
                 return
 
     def _start(self, session: Session, sample: Rows | None) -> None:
-        if self._task or not sample or self._version == _version(session):
+        if self._task or not sample or self._version == session.books.version:
             return
         usable = sample.take(~np.isnan(sample.values))
         if len(usable) >= _LEAST_RESULTS and usable.values.min() < usable.values.max():
-            self._version = _version(session)
+            self._version = session.books.version
             self._task = asyncio.create_task(self._refresh(session, usable))
             if self.importances is None:
                 self.note = "The importances are being worked out."
@@ -90,10 +90,6 @@ class Models:
             self.importances = fit.shares
             self.note = f"{source} gives the importances, with R² {fit.r_squared:.2f}."
         return fit.seconds
-
-
-def _version(session: Session) -> tuple[int, int]:
-    return session.books.history.appended, session.books.rebuilds
 
 
 _models: WeakKeyDictionary[Session, Models] = WeakKeyDictionary()

@@ -102,10 +102,15 @@ class Results:
             request.details.add(id=id_, outcome=outcome, message=message, info=scalars)
 
 
+def unmasked(values: Any) -> Any:
+    """What a masked array hides is no result."""
+    return values.astype(float).filled(math.nan) if hasattr(values, "filled") else values
+
+
 def number(value: Any) -> float:
     """A float from a number of any library, or an array that holds just one."""
     if isinstance(value, np.ndarray) and value.size == 1:
-        value = value.item()
+        value = unmasked(value).item()
     if isinstance(value, str | bytes | complex | np.ndarray) or not hasattr(value, "__float__"):
         raise TypeError(f"a result must be one real number or an Outcome, not {value!r:.200}")
     return float(value)
@@ -113,7 +118,7 @@ def number(value: Any) -> float:
 
 def constraint_rows(given: Any, count: int, width: int) -> codec.Floats:
     """A row per result. Raises ValueError rather than reshape a transposed matrix."""
-    rows = np.asarray(given, dtype=float)
+    rows = np.asarray(unmasked(given), dtype=float)
     flat = rows.ndim < 2 and rows.size == count * width and min(count, width) <= 1
     if not flat and rows.shape != (count, width):
         raise ValueError(

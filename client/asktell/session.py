@@ -17,7 +17,7 @@ from asktell.leases import hand_back_request, has_died
 from asktell.line import Line
 from asktell.outcome import HandBack, Infeasible
 from asktell.records import Batch, Evaluation, Receipt, Recommendation, Status
-from asktell.results import Results, constraint_rows
+from asktell.results import Results, constraint_rows, unmasked
 from asktell.transport.connection import Connection
 from asktell_proto import codec, pb
 from asktell_proto.codec import Ints
@@ -112,7 +112,7 @@ class Session:
             values = np.array(values)
         plain = isinstance(values, np.ndarray) and values.dtype.kind == "f"
         if plain and constraints is None and x is None:
-            return codec.put_arrays(tell, ids=ids, values=values)
+            return codec.put_arrays(tell, ids=ids, values=unmasked(values))
         Results.of(ids.tolist(), values, constraints, self.spec.constraints).write_to(tell)
         if x is not None:
             rows = arguments.points("x", x, self.columns).tolist()
@@ -232,7 +232,7 @@ class Session:
     def correct(self, ids: Any, values: Any, constraints: Any = None) -> None:
         """Replace told values, and their constraint values if those are given."""
         try:
-            numbers = {"values": np.array(values, dtype=float)}
+            numbers = {"values": np.array(unmasked(values), dtype=float)}
             if constraints is not None:
                 width = self.spec.constraints
                 numbers["constraints"] = constraint_rows(constraints, np.size(ids), width)

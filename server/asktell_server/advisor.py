@@ -93,7 +93,7 @@ class Advisor(Stateful):
             else:
                 self._link(item.ids, self.solver.expect(item.units))
         if forgotten:
-            solver_ids = self._settle(np.array(sorted(forgotten)))
+            solver_ids = self._settle(np.array(sorted(set(forgotten))))
             self.solver.forget(solver_ids[solver_ids != FOREIGN])
         if told:
             self._observe(join(told))

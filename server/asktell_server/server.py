@@ -71,6 +71,7 @@ class Server:
         self.keys = Keys()
         self.endpoint = Endpoint("")
         self.shortcut_port: int | None = None
+        self._lines: set[asyncio.Transport] = set()  # of the shortcut
         self._cleanup = AsyncExitStack()
         self._loop = asyncio.get_running_loop()
 
@@ -115,7 +116,7 @@ class Server:
 
     async def _start_shortcut(self) -> None:
         listener = await self._loop.create_server(
-            lambda: Shortcut(self.calls, self.keys.token), "127.0.0.1", 0
+            lambda: Shortcut(self.calls, self.keys.token, self._lines), "127.0.0.1", 0
         )
         self._cleanup.callback(listener.close)
         self.shortcut_port = listener.sockets[0].getsockname()[1]
@@ -186,6 +187,8 @@ class Server:
             if not self.calls.under_way:
                 break
             await asyncio.sleep(0.005)
+        for line in list(self._lines):
+            line.abort()
         await server.stop(0.02)
 
 

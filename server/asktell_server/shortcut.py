@@ -15,7 +15,8 @@ _METHODS = [rpc.name for rpc in SERVICE.methods]
 class Shortcut(asyncio.Protocol):
     """One connection, which has one call under way at a time."""
 
-    def __init__(self, calls: Calls, token: str) -> None:
+    def __init__(self, calls: Calls, token: str, lines: set[asyncio.Transport]) -> None:
+        self._lines = lines  # all that are open
         self._calls = calls
         self._token = token.encode()  # until the client has shown it
         self._received = bytearray()
@@ -23,8 +24,10 @@ class Shortcut(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
+        self._lines.add(self._transport)
 
     def connection_lost(self, _: Exception | None) -> None:
+        self._lines.discard(self._transport)
         if self._call:  # or a waiting ask would take candidates for nobody
             self._call.cancel()
 

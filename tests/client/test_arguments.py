@@ -56,3 +56,14 @@ def test_an_empty_start_is_refused(client, name):
 def test_two_booleans_are_not_bounds():
     with pytest.raises(asktell.InvalidInput, match="Choice"):
         asktell.minimize(len, {"on": [False, True]}, budget=3)
+
+
+def test_what_a_masked_array_hides_is_a_failure(client, name):
+    session = client.session(name, [(-1, 1)], solver="random", seed=1)
+    for form in (lambda values: values, list):
+        batch = session.ask(20)
+        session.tell(batch.ids, form(np.ma.sqrt(batch.x[:, 0])))
+    how = {"solver": "random", "budget": 40, "vectorized": True}
+    result = asktell.minimize(lambda x: np.ma.sqrt(x[:, 0]), [(-1, 1)], **how)
+    for history in (session.history(), result.history):
+        assert history.failed.any() and (history.failed == (history.x[:, 0] < 0)).all()

@@ -1,13 +1,14 @@
 import json
 import os
 import pty
+import signal
 import subprocess
 from importlib.metadata import version
 
 import pytest
 
 import asktell
-from harness import ASKTELL, cli, free_address
+from harness import ASKTELL, cli, eventually, free_address, running
 
 BOUNDS = ["--bounds", "[[-5, 5], [-5, 5]]"]
 
@@ -87,3 +88,11 @@ def test_a_terminal_gets_live_progress(folder):
             shown += os.read(ours, 4096)
     os.close(ours), os.close(theirs)
     assert process.returncode == 0 and b"30/30 evaluations, best" in shown
+
+
+def test_ctrl_c_is_no_mistake(folder):
+    command = [*ASKTELL, "work", "bowl:slow", *BOUNDS, "--store", "a.db"]
+    with running(command, cwd=folder) as process:
+        eventually((folder / "a.db.connection.json").exists)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130

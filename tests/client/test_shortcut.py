@@ -1,6 +1,9 @@
 """A private server answers on its shortcut as it does over gRPC, and only to its owner."""
 
+import os
 import socket
+import subprocess
+import sys
 import threading
 from contextlib import suppress
 
@@ -86,3 +89,31 @@ def test_closing_ends_a_call_that_waits_in_another_thread(own):
     eventually(lambda: not own.connection._link._idle_lines)
     own.close()
     assert "closed" in str(eventually(lambda: errors, 15)[0])
+
+
+SIGNALS = """
+import os, signal, numpy as np, asktell
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+client = asktell.connect(store="s.db")
+session = client.session("s", [(0, 1)], solver="random", budget=100_001, lease=None)
+batch, last = session.ask(100_000), session.ask(1)
+server = client.connection.locator._own
+os.kill(server.pid, signal.SIGKILL), server._process.wait()
+assert session.tell(batch.ids, batch.x[:, 0]).accepted == 100_000
+
+def ring(*_):
+    raise InterruptedError("mine")
+
+signal.signal(signal.SIGALRM, ring), signal.setitimer(signal.ITIMER_REAL, 0.2)
+try:
+    session.ask(1, timeout=20)
+except InterruptedError:
+    print(session.status().evaluations)  # and the client stays open
+"""
+
+
+def test_signals_and_an_unclosed_client_do_no_harm(tmp_path):
+    environment = os.environ | {"PYTHONWARNINGS": "error"}
+    command = [sys.executable, "-c", SIGNALS]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, timeout=100)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"100000\n", b"")

@@ -19,13 +19,19 @@ _COMMANDS = [
 ]
 
 
-class _InOrder(click.Group):
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            raise click.exceptions.Exit(130) from None
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
 
 @click.group(
-    cls=_InOrder,
+    cls=_Commands,
     commands=_COMMANDS,
     context_settings={"show_default": True, "max_content_width": 100},
 )

@@ -151,7 +151,8 @@ def correct(id_: str, words: tuple[str, ...], **others: Any) -> None:
 
     ID is such as c4821907-12, or just 12. Constraints stay unless named.
     """
-    click.get_current_context().invoke(tell, words=(id_, *words), correct=True, **others)
+    context = click.get_current_context()
+    context.invoke(tell, words=(id_, *words), correct=True, decimal=None, **others)
 
 
 @subject_command()

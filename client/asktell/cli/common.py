@@ -1,10 +1,12 @@
 """Options that commands share, and the server that they lead to."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.core import ParameterSource as Source
 
 from asktell.errors import InvalidInput
 
@@ -31,18 +33,24 @@ def flag(*names: str, help: str) -> Callable[[F], F]:
     return click.option(*names, is_flag=True, help=help)
 
 
-def _unless_overruled(context: click.Context, option: click.Parameter, value: Any) -> Any:
+def _overruling(command: Callable[..., Any]) -> Callable[..., Any]:
     """--server overrules ASKTELL_STORE, and --store ASKTELL_SERVER."""
-    names = ("server", "store") if option.name == "server" else ("store", "server")
-    sources = [getattr(context.get_parameter_source(name), "name", None) for name in names]
-    return None if sources == ["ENVIRONMENT", "COMMANDLINE"] else value
+
+    @functools.wraps(command)
+    def run(**given: Any) -> Any:
+        source_of = click.get_current_context().get_parameter_source
+        for pair in (("server", "store"), ("store", "server")):
+            if [*map(source_of, pair)] == [Source.ENVIRONMENT, Source.COMMANDLINE]:
+                given[pair[0]] = None
+        return command(**given)
+
+    return run
 
 
 server_option = click.option(
     "--server",
     envvar="ASKTELL_SERVER",
     show_envvar=True,
-    callback=_unless_overruled,
     help="HOST:PORT, or the path of a connection file.",
 )
 server_or_store = together(
@@ -52,9 +60,9 @@ server_or_store = together(
         type=PATH,
         envvar="ASKTELL_STORE",
         show_envvar=True,
-        callback=_unless_overruled,
         help="A store, which needs no running server.",
     ),
+    _overruling,
 )
 dashboard_option = click.option(
     "--dashboard", metavar="HOST:PORT", help="Serve a live web page and /metrics there."

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from asktell.outcome import HandBack, Infeasible, Outcome
-from asktell.results import Results, constraint_rows
+from asktell.results import Results, constraint_rows, unmasked
 from asktell_proto import pb
 from asktell_proto.codec import Floats
 from asktell_proto.params import Columns
@@ -105,7 +105,7 @@ class Objective:
 
     def _evaluate_together(self, ids: list[int], points: Any, done: Done) -> None:
         try:
-            values = self.function(points)
+            values = unmasked(self.function(points))
             if isinstance(values, Outcome):
                 values = self._split(values)
             if np.shape(values)[:1] != (len(ids),):
@@ -125,9 +125,9 @@ class Objective:
 
     def _split(self, outcome: Outcome) -> list[Outcome]:
         """As for a single point, a list has an entry per constraint."""
-        given, values = outcome.constraints, np.ravel(outcome.value).tolist()
+        given, values = outcome.constraints, np.ravel(unmasked(outcome.value)).tolist()
         count = len(values)
-        matrix = np.transpose(given) if isinstance(given, list | tuple) else given
+        matrix = np.transpose([*map(unmasked, given)]) if isinstance(given, list | tuple) else given
         rows = constraint_rows(matrix, count, self.constraints).tolist()
         info = {
             key: list(entry) if _has_rows(entry, count) else [entry] * count

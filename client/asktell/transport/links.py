@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from queue import SimpleQueue
-from typing import Any, BinaryIO
+from typing import Any
 
 import grpc
 
@@ -26,6 +26,7 @@ _OPTIONS = [
 _METHODS = {
     rpc.name: (rpc.index, getattr(pb, rpc.output_type.name).FromString) for rpc in SERVICE.methods
 }
+_NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)  # scripts often let that signal end them
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 
 
@@ -107,17 +108,21 @@ class Shortcut(Link):
     def __init__(self, place: PrivateEndpoint) -> None:
         super().__init__(place)
         self._address = ("127.0.0.1", place.shortcut_port)
-        self._lines: list[tuple[socket.socket, BinaryIO]] = []
-        self._idle_lines = self._lines[:]
+        self._lines: set[socket.socket] = set()
+        self._idle_lines: list[socket.socket] = []
+
+    def __del__(self) -> None:
+        for line in self._lines:  # without a shutdown, as this may be a forked child
+            line.close()
 
     def call(self, method: str, request: Any) -> Any:
         index, parse = _METHODS[method]
         message = request.SerializeToString()
         try:
             code, answer = self._round_trip(HEADER.pack(index, len(message)) + message)
-        except TimeoutError:  # from an alarm of the user's, as the socket has no time limit
-            raise
         except OSError as error:
+            if not (error.errno or isinstance(error, ConnectionError)):
+                raise  # a signal handler's
             raise _Failure(grpc.StatusCode.UNAVAILABLE, f"the server is gone: {error}") from None
         if code:
             raise _Failure(_CODES[code], answer.decode())
@@ -128,39 +133,40 @@ class Shortcut(Link):
             line = self._idle_lines.pop()
         except IndexError:
             line = self._connect()
-        outgoing, incoming = line
         try:
-            outgoing.sendall(frame)
-            code, size = HEADER.unpack(_read(incoming, HEADER.size))
-            answer = _read(incoming, size)
+            line.sendall(frame, _NO_SIGPIPE)
+            code, size = HEADER.unpack(_read(line, HEADER.size))
+            answer = _read(line, size)
         except BaseException:  # Ctrl-C too: a late answer must not reach the next call
-            _hang_up(*line)
+            self._lines.discard(line)
+            _hang_up({line})
             raise
         self._idle_lines.append(line)
         return code, answer
 
-    def _connect(self) -> tuple[socket.socket, BinaryIO]:
-        outgoing = socket.create_connection(self._address, timeout=None)
-        self._lines.append(line := (outgoing, outgoing.makefile("rb")))
-        outgoing.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-        outgoing.sendall(str(self.endpoint.token).encode())
+    def _connect(self) -> socket.socket:
+        self._lines.add(line := socket.create_connection(self._address, timeout=None))
+        line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        line.sendall(str(self.endpoint.token).encode(), _NO_SIGPIPE)
         return line
 
     def close(self) -> None:
         super().close()
         self._idle_lines.clear()
-        for line in self._lines:
-            _hang_up(*line)
+        _hang_up(self._lines)
 
 
-def _read(incoming: BinaryIO, size: int) -> bytes:
-    if len(data := incoming.read(size)) < size:
-        raise ConnectionError("it hung up")
+def _read(line: socket.socket, size: int) -> bytes:
+    data = b""
+    while len(data) < size:
+        if not (more := line.recv(size - len(data), socket.MSG_WAITALL)):
+            raise ConnectionError("it hung up")
+        data += more
     return data
 
 
-def _hang_up(outgoing: socket.socket, incoming: BinaryIO) -> None:
-    with suppress(OSError):
-        outgoing.shutdown(socket.SHUT_RDWR)  # wakes a thread that is reading
-    incoming.close()
-    outgoing.close()
+def _hang_up(lines: set[socket.socket]) -> None:
+    for line in list(lines):
+        with suppress(OSError):
+            line.shutdown(socket.SHUT_RDWR)  # wakes a thread that is reading
+        line.close()

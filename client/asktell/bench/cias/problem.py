@@ -41,7 +41,8 @@ def scatter(x: Floats) -> Floats:
         gaps = points[first[start : start + step]]
         gaps -= points[second[start : start + step]]
         np.minimum(squares, np.einsum("pcn,pcn->pn", gaps, gaps).min(axis=0), out=squares)
-    return np.sqrt(squares)
+    distances: Floats = np.sqrt(squares)
+    return distances
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Evaluators: one loop owns gRPC and the leases, and sends only the objective to its slots."""
+"""Evaluators: one loop talks to the server, and sends only the objective to its slots."""
 
 from collections.abc import Callable
 from numbers import Integral, Real

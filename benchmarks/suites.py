@@ -144,7 +144,7 @@ def cobyqa(run, seed):
         )
 
 
-OURS = {name: partial(ours, name) for name in ("ego", "cmaes")}
+OURS = {name: partial(ours, name) for name in ("auto", "ego", "cmaes")}
 PEERS = {
     "pycma": partial(pycma, plainly),
     "pycma_al": partial(pycma, with_lagrangian),
@@ -205,14 +205,13 @@ def difference(gains):
 def compare(table, name):
     cell, scores = CELLS[name], {}
     problems = list(cell.tasks)
-    for solver in cell.solvers.split():
+    for solver in ["auto", *cell.solvers.split()]:
         seeds = range(1, 1 + (1 if solver == cell.slow else cell.seeds))
         runs = [[score(table, name, solver, task, seed) for seed in seeds] for task in problems]
         scores[solver] = np.mean(runs, axis=1)
-    best = min(scores.keys() & OURS, key=lambda solver: scores[solver].mean())
-    print(f"{name}: {len(problems)} problems, {cell.seeds} seeds; score, then {best}'s less that")
+    print(f"{name}: {len(problems)} problems, {cell.seeds} seeds; score, then auto's less that")
     for solver, own in scores.items():
-        versus = difference(scores[best] - own) if solver in PEERS else ""
+        versus = difference(scores["auto"] - own) if solver in PEERS else ""
         print(f"  {solver:12} {own.mean():6.2f}  {versus}", flush=True)
 
 

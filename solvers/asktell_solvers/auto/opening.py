@@ -12,6 +12,8 @@ from asktell_solvers.surrogate.local_search import LocalSearch
 
 _LARGEST_DESIGN = 3
 """Per dimension. Whatever the budget, the descent should not be long in coming."""
+_CLOSING_IN = 0.3
+"""How much the trust region narrows in 5 to 10 evaluations per dimension, if it is."""
 
 
 class Opening(Leg):
@@ -20,6 +22,7 @@ class Opening(Leg):
         largest = _LARGEST_DESIGN * problem.domain.dimension
         self.ego.design_size = min(self.ego.design_size, largest)
         self.search = cast(LocalSearch, self.ego.search)
+        self.steps: dict[int, float] = {}  # by evaluations spent
         super().__init__("opening", self.ego)
 
     def prepare(self, best: Record, left: float) -> int:
@@ -37,7 +40,13 @@ class Opening(Leg):
         return self.search.region.radius / math.sqrt(self.ego.problem.domain.dimension)
 
     def has_had_its_turn(self) -> bool:
-        """Over long distances a screened population is the quicker."""
+        """Over long distances a screened population is the quicker. But a descent that is closing
+        in on a minimum gets there before a population has found its feet."""
         problem = self.ego.problem
-        length = max(25 * problem.domain.dimension, 150) * (4 if problem.noisy else 1)
-        return self.spent >= length or self.is_spent()
+        d, step = problem.domain.dimension, self.step_size()
+        self.steps[self.spent] = step
+        length = max(25 * d, 150) * (4 if problem.noisy else 1)
+        if self.spent < length:
+            return self.is_spent()
+        earlier = [self.steps.get(self.spent - ago, 0.0) for ago in range(5 * d, 10 * d + 1)]
+        return step > _CLOSING_IN * max(earlier) or self.spent > 4 * length or self.is_spent()

@@ -72,10 +72,17 @@ def test_a_small_budget_is_spent_on_the_model():
     assert ellipsoid(run(make("auto", box(4), budget=80), 80, ellipsoid)).min() < 1e-6
 
 
-def test_screening_makes_a_population_twice_as_quick():
-    def valley(points):
-        return np.sqrt(ellipsoid(points)) + np.abs(points - 0.8).max(axis=1)
+def valley(points):
+    return np.sqrt(ellipsoid(points)) + np.abs(points - 0.8).max(axis=1)
 
+
+def test_a_descent_that_closes_in_is_not_cut_short():
+    seen = phases(make("auto", box(6), budget=500), 200, valley)
+    assert seen[-1] == "descending on a local model"
+
+
+def test_screening_makes_a_population_twice_as_quick(monkeypatch):
+    monkeypatch.setattr("asktell_solvers.auto.opening._CLOSING_IN", 0.0)
     solver = make("auto", box(6), budget=500)
     assert valley(run(solver, 500, valley)).min() < 1e-5
     assert solver.status()["share evaluated"] < 0.5

@@ -13,7 +13,7 @@ import numpy as np
 
 from asktell.client import Client, PathLike, connect, in_memory
 from asktell.errors import AskTellError, BrokenEvaluator, InvalidInput
-from asktell.evaluator import evaluator_for
+from asktell.evaluator import check_arguments, evaluator_for
 from asktell.evaluator.loop import Evaluator
 from asktell.history import History
 from asktell.progress import live_progress
@@ -107,6 +107,7 @@ def minimize(
             "budget: say how many evaluations may be spent, or give a target, time_limit or "
             "patience; budget=math.inf runs until Ctrl-C"
         )
+    check_arguments(f, workers, executor, timeout)  # before a session is stored
     if name is not None and server is None and store is None:
         store = default_store()
     kept = server is not None or store is not None

@@ -67,3 +67,9 @@ def test_what_a_masked_array_hides_is_a_failure(client, name):
     result = asktell.minimize(lambda x: np.ma.sqrt(x[:, 0]), [(-1, 1)], **how)
     for history in (session.history(), result.history):
         assert history.failed.any() and (history.failed == (history.x[:, 0] < 0)).all()
+
+
+def test_a_refused_call_stores_nothing(tmp_path):
+    with pytest.raises(asktell.InvalidInput, match="workers"):
+        asktell.minimize(sum, [(0, 1)], budget=5, workers=0, store=tmp_path / "runs.db")
+    assert not any(tmp_path.iterdir())

@@ -47,7 +47,7 @@ def ls(server: str | None, store: Path | None, as_json: bool) -> None:
         for s in page.sessions
     ]
     if not rows:
-        return say("There are no sessions.")
+        return say("There are no sessions here. For a problem file's, use `asktell show FILE`.")
     print_table(rows, ("name", "solver", "state", "evaluations", "pending", "best"))
 
 

@@ -11,6 +11,17 @@ if TYPE_CHECKING:  # worker processes import this package, and need no gRPC
     from asktell.session import Session
 
 
+def check_arguments(function: object, workers: object, executor: object, timeout: Any) -> None:
+    if not callable(function):
+        raise InvalidInput(f"the objective must be a function, not {function!r:.200}")
+    if workers is not None and not (isinstance(workers, Integral) and int(workers) > 0):
+        raise InvalidInput(f"workers must be a whole number, 1 or more, not {workers!r}")
+    if timeout is not None and not (isinstance(timeout, Real) and timeout > 0):
+        raise InvalidInput(f"timeout must be a positive number of seconds, not {timeout!r}")
+    if timeout and executor is not None:
+        raise InvalidInput("timeout needs workers=N, as an executor's tasks cannot be ended")
+
+
 def evaluator_for(
     session: "Session",
     function: Callable[[Any], Any],
@@ -27,14 +38,7 @@ def evaluator_for(
     from asktell.evaluator.objective import Objective
     from asktell.evaluator.slots import ExecutorSlots, InlineSlot, Slots
 
-    if not callable(function):
-        raise InvalidInput(f"the objective must be a function, not {function!r:.200}")
-    if workers is not None and not (isinstance(workers, Integral) and workers > 0):
-        raise InvalidInput(f"workers must be a whole number, 1 or more, not {workers!r}")
-    if timeout is not None and not (isinstance(timeout, Real) and timeout > 0):
-        raise InvalidInput(f"timeout must be a positive number of seconds, not {timeout!r}")
-    if timeout and executor is not None:
-        raise InvalidInput("timeout needs workers=N, as an executor's tasks cannot be ended")
+    check_arguments(function, workers, executor, timeout)
     workers, timeout = workers and int(workers), timeout and float(timeout)
     objective = Objective.of(session.spec, function, vectorized)
     slots: Slots

@@ -197,7 +197,7 @@ class RecordReader:
             number = self._number(column, record[column])
             return before if is_rounding(number, before) else number
         if math.isnan(before):
-            raise self.missing(column)
+            raise ValueError(f"{self.missing(column)}; a value needs its constraints beside it")
         return before
 
     def _info(self, record: Record) -> dict[str, Value]:

@@ -11,11 +11,10 @@ import sys
 
 import numpy as np
 
-from gaussian_problems import TEN_CIRCLES, circles, evaluations_to, make, natural_batches, tell
+from gaussian_problems import TEN_CIRCLES, evaluations_to, make, natural_batches, packing, tell
 
 DIMENSION = 20
 BUDGET = 3_000_000
-packing = circles(DIMENSION, 0)
 
 # With the success rate and median samples of an independent implementation in C.
 SINGLE = [

@@ -9,11 +9,12 @@ import warnings
 
 import numpy as np
 
+from asktell.bench.cias.problem import SUCCESS, optima, scatter
 from asktell_solvers.domain import Domain
 from asktell_solvers.registry import create_solver
 from asktell_solvers.solver import Problem, Results
 
-TEN_CIRCLES = -0.421279543983903 * 0.9999
+TEN_CIRCLES = -SUCCESS * optima()[10]
 
 
 def sphere(dimension, seed):
@@ -53,14 +54,8 @@ def cornered(dimension, seed):
     return lambda units: bowl(units - optimum + 0.5) + 100 * (1 - units[:, 1::2]).sum(axis=1)
 
 
-def circles(dimension, seed):
-    first, second = np.triu_indices(dimension // 2, 1)
-
-    def objective(units):
-        x, y = np.ascontiguousarray(units.T).reshape(-1, 2, len(units)).swapaxes(0, 1)
-        return -np.sqrt(((x[first] - x[second]) ** 2 + (y[first] - y[second]) ** 2).min(axis=0))
-
-    return objective
+def packing(units):
+    return -scatter(units)
 
 
 UNIMODAL = (sphere, ellipsoid, rosenbrock)

@@ -14,9 +14,9 @@ if TYPE_CHECKING:  # worker processes import this package, and need no gRPC
 def check_arguments(function: object, workers: Any, executor: object, timeout: Any) -> None:
     if not callable(function):
         raise InvalidInput(f"the objective must be a function, not {function!r:.200}")
-    if workers is not None and not (isinstance(workers, Integral) and workers > 0):
+    if workers is not None and not (isinstance(workers, Integral) and int(workers) > 0):
         raise InvalidInput(f"workers must be a whole number, 1 or more, not {workers!r}")
-    if timeout is not None and not (isinstance(timeout, Real) and timeout > 0):
+    if timeout is not None and not (isinstance(timeout, Real) and float(timeout) > 0):
         raise InvalidInput(f"timeout must be a positive number of seconds, not {timeout!r}")
     if timeout and executor is not None:
         raise InvalidInput("timeout needs workers=N, as an executor's tasks cannot be ended")

@@ -10,12 +10,12 @@ from gaussian_parallel import not_waiting, waiting
 from gaussian_problems import (
     TEN_CIRCLES,
     UNIMODAL,
-    circles,
     cornered,
     ellipsoid,
     evaluations_to,
     make,
     natural_batches,
+    packing,
     pycma_batches,
     rastrigin,
     sphere,
@@ -72,7 +72,7 @@ def test_diagonal_cmaes_learns_scales_sooner_than_the_full_model():
 
 def test_amalgam_packs_ten_circles():
     batches = natural_batches(make("amalgam", 20, 0, restarts="independent"))
-    assert evaluations_to(TEN_CIRCLES, batches, circles(20, 0), 2_000_000) < np.inf
+    assert evaluations_to(TEN_CIRCLES, batches, packing, 2_000_000) < np.inf
 
 
 @pytest.mark.parametrize(("spread", "gain"), [(1.0, 4), (0.01, 0.8)])

@@ -11,6 +11,7 @@ from asktell.bench.runs import Run
 DESIGNS = ("halton", "lhs", "sobol", "uniform")
 SHARES = tuple(tenths / 10 for tenths in range(1, 11))
 
+_DIMENSIONS = (2, 3, 4, 5, 10)
 _BUDGETS = (16, 32, 64, 128, 256, 512)
 _SEEDS = 5
 
@@ -34,14 +35,15 @@ SCALES = {
     ),
     "published": Scale(
         FUNCTIONS,
-        dict.fromkeys(product((2, 5, 10), _BUDGETS[:3]), 3),
+        dict.fromkeys(product(_DIMENSIONS, _BUDGETS[:4]), 5)
+        | dict.fromkeys(product((2, 5, 10), [256]), 2),
         5,
-        _BUDGETS[:5],
-        {"budgets": 3, "spread": 5, "restarts": 25},
+        _BUDGETS,
+        {"budgets": 5, "spread": 25, "restarts": 25},
     ),
     "paper": Scale(
         FUNCTIONS,
-        dict.fromkeys(product((2, 3, 4, 5, 10), _BUDGETS), 25),
+        dict.fromkeys(product(_DIMENSIONS, _BUDGETS), 25),
         5,
         _BUDGETS,
         {"budgets": 25, "spread": 25, "restarts": 25},

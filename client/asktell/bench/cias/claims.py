@@ -16,6 +16,7 @@ from asktell.bench.cias.measures import (
     expected_samples,
     power_law,
     runs_by_size,
+    sample_limits,
     with_measures,
 )
 from asktell.bench.claims import (
@@ -39,6 +40,7 @@ _GOOD = "covariance == 'full' and bounds != 'random'"
 _SIMILAR_SHARE = (-0.15, 0.15)
 _SIMILAR_RATIO = (-0.01, 0.01)
 _LARGEST = 30
+_ENOUGH_FOR_A_FIT = 20  # circles; on a logarithmic axis that is 85% of the way from 2 to 30
 _CELL = ["circles", "solver", "covariance", "bounds", "population", "like"]
 
 
@@ -176,38 +178,45 @@ def _parameter_less(table: pd.DataFrame) -> Iterator[Claim]:
 
 
 def _scalability(table: pd.DataFrame) -> Iterator[Claim]:
-    sizes = sorted(set(table.circles))
-    whole, span = sizes[-1] >= _LARGEST, f"{sizes[0]} to {sizes[-1]} circles"
-    runs = {method: list(runs_by_size(table, *method).values()) for method in PAPER_FITS}
-
-    def exponent(*samples: Any) -> float:
-        return power_law(sizes, samples)[1]
-
-    def steeper(*samples: Any) -> float:
-        return exponent(*samples[: len(sizes)]) - exponent(*samples[len(sizes) :])
-
-    largest = table[(table.circles == _LARGEST) & (table.solver == "amalgam")]
+    runs = {method: runs_by_size(table, *method) for method in PAPER_FITS}
+    largest = table[(table.circles == _LARGEST) & (table.solver == "amalgam")].success
     says = "AMaLGaM with PLPM reliably solves up to 30 circles."
-    yield Claim(says, "success at 30 circles", share(largest.success), (0.9, 1))
+    counts = f"{largest.sum()}/{len(largest)}" * bool(len(largest))
+    yield Claim(says, "success at 30 circles", share(largest), (0.9, 1), counts)
     for (solver, bounds), (factor, power) in PAPER_FITS.items():
-        says = f"{NAMES[solver]} with {BOUND_NAMES[bounds]} needs {factor} l^{power} samples."
-        measured, holds = bootstrap(exponent, *runs[solver, bounds]), (power - 0.5, power + 0.5)
-        yield Claim(says, f"exponent, {span}", measured, holds, comparable=whole)
+        says = f"The cost of {NAMES[solver]} with {BOUND_NAMES[bounds]} grows as l^{power}."
+        by_size = runs[solver, bounds]
+        claim = _exponent_claim(says, "exponent", (power - 0.5, power + 0.5), by_size)
+        ours = power_law(by_size, by_size.values())[0]
+        remarks = [claim.remark, f"factor {ours:.2g}, against the paper's {factor}"]
+        yield replace(claim, remark="; ".join(filter(None, remarks)))
     for bounds in ("repair", "domination"):
         plain, incremental = runs["amalgam", bounds], runs["iamalgam", bounds]
-        few = sum(size <= 6 for size in sizes)
+        few = [sample for method in (plain, incremental) for n, sample in method.items() if n <= 6]
         yield Claim(
             f"With {BOUND_NAMES[bounds]}, iAMaLGaM is cheaper for few circles.",
             "samples: AMaLGaM / iAMaLGaM, geometric mean up to 6 circles",
-            bootstrap(_cost_ratio, *plain[:few], *incremental[:few]),
+            bootstrap(_cost_ratio, *few),
             ABOVE_ONE,
         )
-        yield Claim(
-            f"With {BOUND_NAMES[bounds]}, AMaLGaM scales better.",
-            f"exponent: iAMaLGaM − AMaLGaM, {span}",
-            bootstrap(steeper, *incremental, *plain),
-            POSITIVE,
-        )
+        says = f"With {BOUND_NAMES[bounds]}, AMaLGaM scales better."
+        yield _exponent_claim(says, "exponent: iAMaLGaM − AMaLGaM", POSITIVE, incremental, plain)
+
+
+def _exponent_claim(says: str, statistic: str, holds: Range, *methods: dict[int, Any]) -> Claim:
+    """About the first method's exponent, less that of the second over the same sizes."""
+    sizes = list(methods[0])
+
+    def exponents(*samples: Any) -> float:
+        first, second = samples[: len(sizes)], samples[len(sizes) :]
+        return power_law(sizes, first)[1] - (power_law(sizes, second)[1] if second else 0)
+
+    samples = [method[size] for method in methods for size in sizes]
+    statistic += f", {sizes[0]} to {sizes[-1]} circles"
+    unsolved = sum(not sample[:, 1].any() for sample in samples)
+    remark = f"{unsolved} of {len(samples)} cells without a success" * bool(unsolved)
+    measured = bootstrap(exponents, *samples)
+    return Claim(says, statistic, measured, holds, remark, sizes[-1] >= _ENOUGH_FOR_A_FIT)
 
 
 def _cost_ratio(*samples: Any) -> float:
@@ -237,7 +246,7 @@ def describe(tables: Tables) -> str:
         "clusters": ("6", f"{listed(t['clusters'].populations)} populations"),
         "typical": ("7", "recommended populations"),
         "parameter-less": ("8", f"{t['parameter-less'].max_samples.max():,} samples"),
-        "scalability": ("9", f"at most {t['scalability'].max_samples.max():,} samples"),
+        "scalability": ("9", f"at most {sample_limits(t['scalability'])} samples"),
     }
     header = ["Figure", "Circles", "Settings", "Cells × runs", "Ended by the sample limit"]
     rows = [

@@ -16,6 +16,7 @@ from asktell.bench.cias.measures import (
     expected_samples,
     power_law,
     runs_by_size,
+    sample_limits,
     with_measures,
 )
 from asktell.bench.claims import listed
@@ -131,7 +132,7 @@ def scalability(rows: pd.DataFrame) -> Figure:
     title = (
         "Figure 9: samples per success (99.99% of the optimum) with PLPM, in l = 2 × circles\n"
         f"bars: 10th to 90th percentile of a run's samples; triangles: some runs failed "
-        f"within {rows.max_samples.max():,}"
+        f"within {sample_limits(rows)}"
     )
     figure, axes = panels(title, 1, 2, (11, 5.5), sharey=True)
     sizes = sorted(set(table.circles))
@@ -139,7 +140,7 @@ def scalability(rows: pd.DataFrame) -> Figure:
         for solver in SOLVERS[1:3]:
             _draw_scaling(cell, runs_by_size(table, solver, bounds), solver, bounds)
         cell.set(title=BOUND_NAMES[bounds], xlabel="circles", xscale="log", yscale="log")
-        cell.set_xticks(ticks := [n for n in sizes if n <= 12 or n % 5 == 0], map(str, ticks))
+        cell.set_xticks(ticks := [n for n in sizes if n <= 10 or n % 5 == 0], map(str, ticks))
         cell.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
         cell.legend()
     axes[0, 0].set_ylabel("samples")

@@ -1,8 +1,7 @@
 """The runs behind each figure. The paper leaves its grid to the figures, so ours is a guess."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -31,24 +30,43 @@ class Scale:
     side_clusters: tuple[int, ...]
     sizes: tuple[int, ...]
     """Numbers of circles for figures 7 and 8."""
-    ladder: tuple[int, ...]
+    ladder: Callable[["Method"], Iterable[int]]
     """Numbers of circles for figure 9."""
     limit: Callable[[str, int], int]
     """Samples for one population that has not converged, by solver and population size."""
     fixed_budget: int
-    ladder_budget: int
-    repeats: Mapping[str, int]
-    """By grid, for the contenders' cells."""
-    slow_repeats: int
-    """For those of them that take thousands of small generations, and so most of the time."""
-    side_repeats: int
-    """For the rest: MaLGaM, diagonal covariance and random repair, which are far behind."""
+    ladder_budget: Callable[[int], int]
+    """By number of circles."""
+    repeats: Callable[["Method", Run], int]
 
 
 def _published_limit(solver: str, population: int) -> int:
     if solver == "malgam":  # it creeps on for thousands of generations, and gains little
         return 150 * population
     return min(10_000 * population, max(500_000, 600 * population))
+
+
+def _published_ladder(method: "Method") -> list[int]:
+    if method.solver == "amalgam":
+        return [*range(2, 21), 30]
+    return list(range(2, 21 if method.bounds == "repair" else 13))
+
+
+def _published_repeats(method: "Method", run: Run) -> int:
+    """Fewer where a run takes thousands of small generations, and the fewest for the methods that
+    are far behind."""
+    assert isinstance(run.problem, Circles)
+    few, restarted = run.problem.circles <= 10, run.options["restarts"] != "none"
+    if run.problem.trace:
+        return 100
+    if not method.contends:
+        return 2 if few and not restarted else 1
+    dawdles = method.solver == "cmaes" or method == Method("iamalgam", "full", "domination")
+    if dawdles and run.options.get("population", 0) < 100:
+        return (4 if few else 1 + (run.problem.circles <= 12)) if restarted else (9 if few else 4)
+    if not restarted:
+        return 30 if few else 6
+    return 20 if few else 6 if method.solver == "amalgam" and run.problem.circles <= 20 else 3
 
 
 SCALES = {
@@ -60,36 +78,25 @@ SCALES = {
         clusters=(2,),
         side_clusters=(),
         sizes=(2, 3),
-        ladder=(2, 3, 4),
+        ladder=lambda _: (2, 3, 4),
         limit=lambda _, population: 4 * population,
         fixed_budget=100,
-        ladder_budget=2_000,
-        repeats=defaultdict(lambda: 2),
-        slow_repeats=1,
-        side_repeats=1,
+        ladder_budget=lambda _: 2_000,
+        repeats=lambda method, _: 1 + method.contends,
     ),
     "published": Scale(
         packings=(5, 10, 20),
         circles=10,
-        populations=(128, 512, 2048),
+        populations=(32, 128, 512, 2048),
         traced=(128, 2048),
-        clusters=(2, 4),
+        clusters=(2, 4, 8),
         side_clusters=(2,),
-        sizes=(5, 10),
-        ladder=tuple(range(2, 11)),
+        sizes=(5, 10, 15, 20),
+        ladder=_published_ladder,
         limit=_published_limit,
-        fixed_budget=1_000_000,
-        ladder_budget=1_000_000,
-        repeats={
-            "populations": 16,
-            "convergence": 48,
-            "clusters": 16,
-            "typical": 16,
-            "parameter-less": 16,
-            "scalability": 16,
-        },
-        slow_repeats=2,
-        side_repeats=1,
+        fixed_budget=10**7,
+        ladder_budget=lambda circles: 10**7 if circles <= 20 else 10**8,
+        repeats=_published_repeats,
     ),
     "paper": Scale(
         packings=(5, 10, 20),
@@ -99,13 +106,11 @@ SCALES = {
         clusters=(2, 4, 8, 16, 32),
         side_clusters=(2, 4, 8, 16, 32),
         sizes=tuple(range(2, 31)),
-        ladder=tuple(range(2, 31)),
+        ladder=lambda _: range(2, 31),
         limit=lambda *_: 10**7,
         fixed_budget=10**7,
-        ladder_budget=10**9,
-        repeats=defaultdict(lambda: 100),
-        slow_repeats=100,
-        side_repeats=100,
+        ladder_budget=lambda _: 10**9,
+        repeats=lambda *_: 100,
     ),
 }
 
@@ -189,9 +194,10 @@ def _parameter_less(scale: Scale) -> Runs:
 
 
 def _scalability(scale: Scale) -> Runs:
-    for solver, bounds, circles in product(SOLVERS[1:3], BOUNDS[:2], scale.ladder):
+    for solver, bounds in product(SOLVERS[1:3], BOUNDS[:2]):
         method = Method(solver, "full", bounds)
-        yield method, method.restarted(circles, scale.ladder_budget)
+        for circles in scale.ladder(method):
+            yield method, method.restarted(circles, scale.ladder_budget(circles))
 
 
 _GRIDS = {
@@ -210,15 +216,4 @@ def cells(scale_name: str, grid: str) -> list[Cell]:
         method = Method("amalgam", "full", "repair")
         runs = [replace(method.restarted(n, 10**9), problem=Packing(n)) for n in scale.packings]
         return [Cell(run, 1) for run in runs]
-    return [Cell(run, _repeats(scale, grid, method, run)) for method, run in _GRIDS[grid](scale)]
-
-
-def _repeats(scale: Scale, grid: str, method: Method, run: Run) -> int:
-    if not method.contends:
-        return scale.side_repeats
-    dawdles = method.solver == "cmaes" or (method.solver, method.bounds) == (
-        "iamalgam",
-        "domination",
-    )
-    slow = dawdles and run.options.get("population", 0) < 100
-    return scale.slow_repeats if slow else scale.repeats[grid]
+    return [Cell(run, scale.repeats(method, run)) for method, run in _GRIDS[grid](scale)]

@@ -60,3 +60,8 @@ def power_law(sizes: Any, runs: Any) -> tuple[float, float]:
     costs = list(map(expected_samples, runs))
     exponent, intercept = np.polyfit(np.log(2 * np.array(list(sizes))), np.log(costs), 1)
     return float(np.exp(intercept)), float(exponent)
+
+
+def sample_limits(table: pd.DataFrame) -> str:
+    first, *later = table.groupby("max_samples").circles.min().items()
+    return f"{first[0]:,}" + "".join(f" ({limit:,} at {n} circles)" for limit, n in later)

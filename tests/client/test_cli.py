@@ -3,6 +3,7 @@ import os
 import pty
 import signal
 import subprocess
+from functools import partial
 from importlib.metadata import version
 
 import pytest
@@ -92,7 +93,9 @@ def test_a_terminal_gets_live_progress(folder):
 
 def test_ctrl_c_is_no_mistake(folder):
     command = [*ASKTELL, "work", "bowl:slow", *BOUNDS, "--store", "a.db"]
-    with running(command, cwd=folder) as process:
+    # Tests that were started in the background would pass on their deafness to Ctrl-C.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with running(command, cwd=folder, preexec_fn=listen) as process:
         eventually((folder / "a.db.connection.json").exists)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130

@@ -66,7 +66,9 @@ def _published_repeats(method: "Method", run: Run) -> int:
         return (4 if few else 1 + (run.problem.circles <= 12)) if restarted else (9 if few else 4)
     if not restarted:
         return 30 if few else 6
-    return 20 if few else 6 if method.solver == "amalgam" and run.problem.circles <= 20 else 3
+    if run.problem.circles > 20:
+        return 3
+    return 20 if few else 6 if method.solver == "amalgam" else 5
 
 
 SCALES = {

@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 import asktell
@@ -5,6 +7,8 @@ from asktell_server.threads import use_one_blas_thread
 from harness import ServerProcess
 
 use_one_blas_thread()  # for the solvers that tests run in this process, as a server would
+# Started in the background, this process ignores Ctrl-C, and its children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -3,7 +3,6 @@ import os
 import pty
 import signal
 import subprocess
-from functools import partial
 from importlib.metadata import version
 
 import pytest
@@ -93,9 +92,7 @@ def test_a_terminal_gets_live_progress(folder):
 
 def test_ctrl_c_is_no_mistake(folder):
     command = [*ASKTELL, "work", "bowl:slow", *BOUNDS, "--store", "a.db"]
-    # Tests that were started in the background would pass on their deafness to Ctrl-C.
-    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with running(command, cwd=folder, preexec_fn=listen) as process:
+    with running(command, cwd=folder) as process:
         eventually((folder / "a.db.connection.json").exists)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130

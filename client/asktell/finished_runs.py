@@ -112,8 +112,7 @@ def overview_of(
 def _fits_a_new_session(history: History, columns: Columns) -> Any:
     """After a change, a result may have a choice that is gone, or lack a measurement."""
     counts = np.array([len(choices) or np.inf for choices in columns.choices])
-    lacking = np.isnan(list(history.measurements.values())).any(axis=0)
-    return ~(history.x >= counts).any(axis=1) & (~lacking | history.failed | history.stopped)
+    return ~((history.x >= counts).any(axis=1) | history.incomplete)
 
 
 def _copy_results(history: History, session: Session) -> None:

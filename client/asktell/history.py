@@ -29,7 +29,8 @@ class History(Points):
         measurements: By name: the objectives, and what has limits, as measured.
         constraints: A column for each bound, which is met where it is <= 0.
         near: Which points are off a step or a hair outside the space. They count in full.
-        outside: Which lie further out, and cannot be the best.
+        outside: Which lie further out or are incomplete, and cannot be the best.
+        incomplete: Which lack a measurement that a change of the run has added.
         stopped_at: The last step of each result that was stopped early, and 0 for the others.
         coarse: Which have a fidelity below the last.
         related: Which come from a related run. Its name stands in `evaluators`.
@@ -51,6 +52,7 @@ class History(Points):
     constraints: Floats = field(repr=False)
     near: NDArray[np.bool_] = field(repr=False)
     outside: NDArray[np.bool_] = field(repr=False)
+    incomplete: NDArray[np.bool_] = field(repr=False)
     stopped_at: Ints = field(repr=False)
     coarse: NDArray[np.bool_] = field(repr=False)
     related: NDArray[np.bool_] = field(repr=False)
@@ -66,7 +68,8 @@ class History(Points):
 
     @property
     def failed(self) -> NDArray[np.bool_]:
-        return np.isnan(self.values if self.values.ndim == 1 else self.values[:, 0])
+        first = self.values if self.values.ndim == 1 else self.values[:, 0]
+        return np.isnan(first) & ~self.incomplete
 
     @property
     def stopped(self) -> NDArray[np.bool_]:
@@ -133,6 +136,7 @@ class History(Points):
             dict(stopped),
             set(self.ids[self.related].tolist()),
             {id_: curve.rows for id_, curve in self.curves.items()},
+            set(self.ids[self.incomplete].tolist()),
         )
         frame = pd.DataFrame(layout.results(results, results.info_keys(), results.any_marked()))
         return frame.assign(**{name: frame[name].dt.tz_localize("UTC") for name in layout.times})
@@ -174,6 +178,7 @@ class History(Points):
             constraints=constraints,
             near=among("near_ids"),
             outside=among("outside_ids"),
+            incomplete=among("incomplete_ids"),
             stopped_at=stopped_at,
             coarse=_are_coarse(x, spec.space),
             related=among("related_ids"),

@@ -48,6 +48,17 @@ class ResultColumns(NamedTuple):
     """The ids of results from a related run, whose name stands as their evaluator."""
     curves: Mapping[int, Floats] = {}
     """By id, a row for each reported step: the step, and then the named measurements."""
+    incomplete: Set[int] = frozenset()
+    """The ids of results that lack a measurement which a change of the run has added."""
+
+    def statuses(self) -> list[str]:
+        valueless = np.isnan(self.measurements[:, 0]).tolist()
+        return [
+            ("incomplete" if id_ in self.incomplete else "failed")
+            if has_no_value
+            else ("stopped" if id_ in self.stopped_at else "done")
+            for id_, has_no_value in zip(self.ids.tolist(), valueless, strict=True)
+        ]
 
     def info_keys(self) -> set[str]:
         return set().union(*self.info.values())
@@ -161,16 +172,14 @@ class Layout(Headings):
     ) -> Table:
         """Only a `marked` table says of each result whether it lies in the space. A table has the
         column for `related` runs also if these results are not from one."""
-        ids, failed = results.ids.tolist(), np.isnan(results.measurements[:, 0])
+        ids, statuses = results.ids.tolist(), results.statuses()
+        failed = np.array([status == "failed" for status in statuses], dtype=bool)
         measurements = np.where(failed[:, None], np.nan, results.measurements)
         table = {
             self.id: results.ids,
             **self.columns.table(results.x),
             **self._measured_columns(measurements),
-            self.status: [
-                "failed" if has_failed else "stopped" if id_ in results.stopped_at else "done"
-                for id_, has_failed in zip(ids, failed.tolist(), strict=True)
-            ],
+            self.status: statuses,
             self.message: [results.messages.get(id_) or None for id_ in ids],
             self.evaluator: [name or None for name in results.evaluators],
         }

@@ -332,3 +332,19 @@ def test_only_later_candidates_need_a_new_limit(client, name):
     assert session.progress(first, 1, 1.5)
     session.tell([first, second], [1.0, {"value": 3.0, "stress": 1.0}])
     assert session.history().values.tolist() == [1, 3] and session.best.id == second
+
+
+def test_a_correction_that_could_be_in_the_terms_before_a_change_is_refused(client, name):
+    session = client.session(name, SQUARE, solver="random", objectives={"mass": "min"})
+    batch = session.ask(1)
+    session.tell(batch.ids, {"mass": 1.0, "cost": 2.0})
+    session.update(space=SWAPPED)
+    with pytest.raises(asktell.InvalidInput, match="could mean either"):
+        session.correct(batch.ids, 3.0, x=batch.x)
+    session.correct(batch.ids, 3.0, x=batch.params)
+    session.update(objectives={"cost": "min"})
+    with pytest.raises(asktell.InvalidInput, match="other objectives"):
+        session.correct(batch.ids, 4.0)
+    session.correct(batch.ids, {"cost": 4.0})
+    assert (session.best.value, session.best.info) == (4, {"mass": 3})
+    assert by_id(session.history()) == by_id(batch)

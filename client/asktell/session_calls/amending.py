@@ -12,6 +12,7 @@ from asktell.session_calls.base import SessionBase
 from asktell.transport import arguments
 from asktell.transport.results import Results, write_points
 from asktell.transport.revisions import Revision
+from asktell.transport.tells import check_correction
 from asktell_proto import codec, pb
 from asktell_proto.codec import Ints
 
@@ -97,6 +98,7 @@ class Amending(SessionBase):
         is_bare = constraints is None and not any(map(_has_constraints, listed))
 
         def send(known: Revision) -> None:
+            check_correction(self.handouts, known, arguments.ids(ids), values, x)
             roles = known.roles
             if is_bare:
                 roles = dataclasses.replace(roles, limits=(), constraints=0)

@@ -72,9 +72,9 @@ def history_rows(
             if not failed:
                 rest |= {name: column[row] for name, column in columns.items()}
                 rest = dict.fromkeys(optional, math.nan) | rest
-                needed = [rest.get(name) for name in names if name not in optional]
+                needed = [*(rest.get(it) for it in names if it not in optional), *residuals[row]]
                 measured = residuals[row].tolist() + [_take_number(rest, name) for name in names]
-                if not stopped_at and any(each != each for each in [*needed, *residuals[row]]):
+                if any(each != each for each in (measured[:1] if stopped_at else needed)):
                     raise LeftOut(NO_MEASUREMENT)
         except LeftOut as reason:
             yield Row(place, 0, [], [], reason)

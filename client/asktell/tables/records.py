@@ -19,6 +19,7 @@ from asktell.tables.known import Known
 from asktell.tables.parameters import Parameters
 from asktell.tables.rows import (
     NO_FIDELITY,
+    NO_MEASUREMENT,
     NO_STEPS,
     Cancel,
     Failure,
@@ -127,7 +128,7 @@ class RecordReader:
         self._known_names = set(layout.names)
         self._exported_cells = {  # anything else under these names is the user's own
             layout.id: r"c\d{7}-\d+|\d{16}",
-            layout.status: "done|failed|stopped",
+            layout.status: "done|failed|stopped|incomplete",
             layout.in_space: "|".join(IN_SPACE),
             **layout.observations,
         }
@@ -295,7 +296,7 @@ class RecordReader:
         if status == "stopped" and not stopped_at:
             return LeftOut(NO_STEPS), nothing
         if not words:
-            return None, nothing
+            return LeftOut(NO_MEASUREMENT) if status == "incomplete" else None, nothing
         measured: dict[str, Number] = {}
         for (name, column), before in zip_longest(layout.given.items(), told):
             if measured and column not in record and (stopped_at or name in optional):
@@ -306,7 +307,8 @@ class RecordReader:
                 return Failure(message or f"{name} was {value}", info), nothing
         if failed:
             raise ValueError(f"{layout.status} says failed, yet there is a value; clear one")
-        if not (_SUCCESS.fullmatch(status) or status == "stopped" or self.sheet.on_command_line):
+        is_clear = _SUCCESS.fullmatch(status) or status in ("stopped", "incomplete")
+        if not (is_clear or self.sheet.on_command_line):
             raise ValueError(
                 f"{layout.status} is {status[:80]!r}, so it is unclear whether the value counts. "
                 "Write done, or write failed and clear the value; if the column means something "

@@ -47,6 +47,5 @@ class Handouts:
         return [group for group in groups.values() if group[1]] if len(groups) > 1 else []
 
     def has_two_kinds_of_row(self, asked: Revision, id_: int) -> bool:
-        """Whether `pending` has since shown it in as many columns, which mean something else."""
-        old, new = asked.columns, self._listed_again.get(id_, asked).columns
-        return len(old) == len(new) and (old.names, old.indexed) != (new.names, new.indexed)
+        """Whether `pending` has since shown it in other columns that look the same."""
+        return asked.has_lookalike_rows(self._listed_again.get(id_, asked))

@@ -24,6 +24,11 @@ class Revision:
         spec = message.spec
         return cls(message.id, spec, Columns(spec.space), Roles.of(spec, takes_lists))
 
+    def has_lookalike_rows(self, other: "Revision") -> bool:
+        """Whether their points have as many columns, which mean something else."""
+        old, new = self.columns, other.columns
+        return len(old) == len(new) and (old.names, old.indexed) != (new.names, new.indexed)
+
     def has_other_limits(self, spec: pb.SessionSpec) -> bool:
         return list(limits_of(self.spec)) != list(limits_of(spec))
 

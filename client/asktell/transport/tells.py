@@ -104,15 +104,32 @@ def _as_asked(
         try:
             x = list(map(asked.columns.params, arguments.points("x", x, asked.columns).tolist()))
         except (InvalidInput, IndexError):
-            if asked.roles.objectives != known.roles.objectives and not _is_by_name(values):
-                raise InvalidInput(
-                    "values: the run has had other objectives since these candidates were handed "
-                    f"out. Give dicts with the keys {known.roles.keys!r:.500}"
-                ) from None
+            _check_same_objectives(asked, known, values)
     return tell_request(channel, known, ids, values, constraints, x)
 
 
+def check_correction(handouts: Handouts, known: Revision, ids: Ints, values: Any, x: Any) -> None:
+    """Rows and bare numbers may come from an ask before a change, or from the history after it."""
+    for asked, _ in handouts.by_revision(known, ids):
+        if x is not None and asked.has_lookalike_rows(known) and not _is_by_name(x):
+            raise InvalidInput(
+                "x: the run has had other columns since these candidates were handed out, so a "
+                "row could mean either. Give dicts, as in `params`"
+            )
+        _check_same_objectives(asked, known, values)
+
+
+def _check_same_objectives(asked: Revision, known: Revision, values: Any) -> None:
+    if asked.roles.objectives != known.roles.objectives and not _is_by_name(values):
+        raise InvalidInput(
+            "values: the run has had other objectives since these candidates were handed "
+            f"out. Give dicts with the keys {known.roles.keys!r:.500}"
+        ) from None
+
+
 def _is_by_name(given: Any) -> bool:
+    if isinstance(given, Exception):  # a failure has no numbers
+        return True
     if isinstance(given, Outcome):
         return _is_by_name(given.value)
     if isinstance(given, Sequence) and not isinstance(given, str):

@@ -294,7 +294,7 @@ class ListEvaluationsRequest(_message.Message):
     def __init__(self, session: _Optional[str] = ..., page_token: _Optional[str] = ..., page_size: _Optional[int] = ..., pending: bool = ..., front: bool = ..., with_curves: bool = ...) -> None: ...
 
 class ListEvaluationsResponse(_message.Message):
-    __slots__ = ("ids", "x", "values", "constraints", "numbers", "asked_at", "told_at", "evaluators", "evaluator_names", "details", "next_page_token", "leased_ids", "measurements", "near_ids", "outside_ids", "residuals", "stopped_ids", "related_ids", "curves")
+    __slots__ = ("ids", "x", "values", "constraints", "numbers", "asked_at", "told_at", "evaluators", "evaluator_names", "details", "next_page_token", "leased_ids", "measurements", "near_ids", "outside_ids", "residuals", "stopped_ids", "related_ids", "curves", "incomplete_ids")
     IDS_FIELD_NUMBER: _ClassVar[int]
     X_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
@@ -314,6 +314,7 @@ class ListEvaluationsResponse(_message.Message):
     STOPPED_IDS_FIELD_NUMBER: _ClassVar[int]
     RELATED_IDS_FIELD_NUMBER: _ClassVar[int]
     CURVES_FIELD_NUMBER: _ClassVar[int]
+    INCOMPLETE_IDS_FIELD_NUMBER: _ClassVar[int]
     ids: _containers.RepeatedScalarFieldContainer[int]
     x: _containers.RepeatedScalarFieldContainer[float]
     values: _containers.RepeatedScalarFieldContainer[float]
@@ -333,7 +334,8 @@ class ListEvaluationsResponse(_message.Message):
     stopped_ids: _containers.RepeatedScalarFieldContainer[int]
     related_ids: _containers.RepeatedScalarFieldContainer[int]
     curves: _containers.RepeatedCompositeFieldContainer[Curve]
-    def __init__(self, ids: _Optional[_Iterable[int]] = ..., x: _Optional[_Iterable[float]] = ..., values: _Optional[_Iterable[float]] = ..., constraints: _Optional[_Iterable[float]] = ..., numbers: _Optional[_Iterable[int]] = ..., asked_at: _Optional[_Iterable[float]] = ..., told_at: _Optional[_Iterable[float]] = ..., evaluators: _Optional[_Iterable[int]] = ..., evaluator_names: _Optional[_Iterable[str]] = ..., details: _Optional[_Iterable[_Union[Detail, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., leased_ids: _Optional[_Iterable[int]] = ..., measurements: _Optional[_Iterable[float]] = ..., near_ids: _Optional[_Iterable[int]] = ..., outside_ids: _Optional[_Iterable[int]] = ..., residuals: _Optional[_Iterable[float]] = ..., stopped_ids: _Optional[_Iterable[int]] = ..., related_ids: _Optional[_Iterable[int]] = ..., curves: _Optional[_Iterable[_Union[Curve, _Mapping]]] = ...) -> None: ...
+    incomplete_ids: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, ids: _Optional[_Iterable[int]] = ..., x: _Optional[_Iterable[float]] = ..., values: _Optional[_Iterable[float]] = ..., constraints: _Optional[_Iterable[float]] = ..., numbers: _Optional[_Iterable[int]] = ..., asked_at: _Optional[_Iterable[float]] = ..., told_at: _Optional[_Iterable[float]] = ..., evaluators: _Optional[_Iterable[int]] = ..., evaluator_names: _Optional[_Iterable[str]] = ..., details: _Optional[_Iterable[_Union[Detail, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., leased_ids: _Optional[_Iterable[int]] = ..., measurements: _Optional[_Iterable[float]] = ..., near_ids: _Optional[_Iterable[int]] = ..., outside_ids: _Optional[_Iterable[int]] = ..., residuals: _Optional[_Iterable[float]] = ..., stopped_ids: _Optional[_Iterable[int]] = ..., related_ids: _Optional[_Iterable[int]] = ..., curves: _Optional[_Iterable[_Union[Curve, _Mapping]]] = ..., incomplete_ids: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Curve(_message.Message):
     __slots__ = ("id", "steps", "measurements")

@@ -47,7 +47,7 @@ def partial_results(
 ) -> Partial | None:
     """The coarse and the stopped results. With them comes what the finished ones had measured at
     the usual step of a stop, which shows how an early value bears on the last."""
-    rows = rows.take(~rows.failed())
+    rows = rows.take(~rows.valueless())
     if not rows.indirect().any():
         return None
     stopped, places = rows.stopped(), np.flatnonzero(rows.indirect()).tolist()

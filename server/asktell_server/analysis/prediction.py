@@ -14,7 +14,7 @@ from asktell_server.errors import FailedPrecondition
 from asktell_server.ledger.result_table import ResultTable
 from asktell_server.ledger.scoring import Scoring
 from asktell_server.sessions.live_session import Session
-from asktell_solvers.arrays import Floats
+from asktell_solvers.arrays import Bools, Floats
 from asktell_solvers.questions.terms import Role
 from asktell_solvers.space.mapping import Space
 
@@ -49,7 +49,7 @@ async def predict(session: Session, x: Floats) -> pb.PredictResponse:
         version, names = session.state.version, list(roles)
         if session in _latest and _latest[session][0] == version:
             return await workers.run(_answer_again, _latest[session][1], x, names)
-        rows = await evidence(session, lambda chunk: ~chunk.related(), _MOST_ROWS)
+        rows = await evidence(session, _says_something, _MOST_ROWS)
         if not rows or rows.indirect().all():
             raise FailedPrecondition("a prediction needs whole results, and there are none yet")
         columns = [scoring.names.index(name) for name in names]
@@ -57,6 +57,11 @@ async def predict(session: Session, x: Floats) -> pb.PredictResponse:
         predictor, response = await workers.run(_fit_and_answer, data, x, names)
         _latest[session] = version, predictor
         return response
+
+
+def _says_something(rows: ResultTable) -> Bools:
+    """A failure does, but a result that only lacks the present objective would pass for one."""
+    return ~rows.related() & (rows.failed() | ~rows.valueless())
 
 
 def _roles(scoring: Scoring) -> dict[str, Role]:

@@ -122,8 +122,8 @@ def _correct(session: Session, request: pb.AmendEvaluationsRequest) -> None:
     if new.handed_back:
         raise InvalidArgument("details: a correction cannot be handed back")
     fails = np.isnan(new.measurements[:, 0])
-    for id_ in old.ids[old.failed() & ~fails].tolist():
-        new.notes.setdefault(id_, ("", {}))  # why it had failed no longer holds
+    for id_ in old.ids[old.valueless() & ~fails].tolist():
+        new.notes.setdefault(id_, ("", {}))  # why it had no value no longer holds
     for id_, (message, info) in new.notes.items():
         new.notes[id_] = (message, info or old.notes.get(id_, ("", {}))[1])
     ends = {id_: step for id_, step in new.stopped_at.items() if step != stopped_at[id_]}

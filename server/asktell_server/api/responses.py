@@ -117,6 +117,7 @@ def _marks(rows: ResultTable) -> dict[str, Bools]:
         "near_ids": rows.near(),
         "outside_ids": rows.unusable(),
         "stopped_ids": rows.stopped() & ~rows.failed(),
+        "incomplete_ids": rows.incomplete(),
         "related_ids": rows.related(),
     }
 

@@ -129,6 +129,7 @@ def _columns(results: ResultTable, evaluators: NDArray[np.object_]) -> ResultCol
         stopped_at=dict(zip(stopped.ids.tolist(), stopped.stopped_at().tolist(), strict=True)),
         related=set(results.ids[results.related()].tolist()),
         curves=results.curves,
+        incomplete=set(results.ids[results.incomplete()].tolist()),
     )
 
 

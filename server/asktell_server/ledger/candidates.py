@@ -10,6 +10,7 @@ import numpy as np
 from asktell_proto.ids import IDS_PER_SESSION
 from asktell_server.ledger.id_map import IdMap
 from asktell_server.ledger.prices import WHOLE
+from asktell_server.ledger.result_table import Notes, only
 from asktell_solvers.arrays import Bools, Floats
 from asktell_solvers.state import Stateful
 
@@ -62,6 +63,7 @@ class Candidates(Stateful):
         self.cancelled: dict[int, None] = {}  # those of the lost that nobody wants
         self.queued: set[int] = set()  # those that a user gave
         self.discounts: dict[int, int] = {}  # how much less than a whole evaluation some cost
+        self.outputs: Notes = {}  # the values of removed parameters, with which some are running
         self.skipped: list[tuple[int, int]] = []  # ranges of ids
         self.next_expiry = math.inf  # no lease ends before this
         self._strikes: dict[int, int] = {}
@@ -144,9 +146,20 @@ class Candidates(Stateful):
             return batch.x[start:stop]
         return np.array([self.batches[id_].x[id_ - self.batches[id_].first_id] for id_ in ids])
 
-    def convert(self, points: Callable[[Floats], Floats]) -> None:
+    def handed_out(self) -> list[int]:
+        """Those whose results may still come."""
+        return [id_ for id_ in self.batches if self.last_lease(id_)]
+
+    def convert(self, points: Callable[[Floats, Sequence[int], Notes], Floats]) -> None:
         for batch in {id(each): each for each in self.batches.values()}.values():
-            batch.x = points(batch.x)
+            ids = range(batch.first_id, batch.first_id + len(batch.x))
+            batch.x = points(batch.x, ids, self.outputs)
+        kept = only(self.handed_out(), self.outputs)
+        self.outputs = {id_: note for id_, note in kept.items() if note[1]}
+
+    def forget_outputs(self, ids: Iterable[int]) -> None:
+        for id_ in ids:
+            self.outputs.pop(id_, None)
 
     def last_lease(self, id_: int) -> Lease | None:
         return self.held.get(id_) or self.returned.get(id_) or self.lost.get(id_)
@@ -192,8 +205,9 @@ class Candidates(Stateful):
 
     def lose(self, ids: Iterable[int], cancelled: bool) -> None:
         for id_ in ids:
-            lease, x = self.last_lease(id_), self.points([id_])
+            lease, x, outputs = self.last_lease(id_), self.points([id_]), only([id_], self.outputs)
             self.settle([id_], math.nan)
+            self.outputs |= outputs
             self.lost[id_] = lease
             if cancelled:
                 self.cancelled[id_] = None
@@ -214,6 +228,8 @@ class Candidates(Stateful):
         for id_ in ids if self.queued or self.discounts else ():
             self.queued.discard(id_)
             self.discounts.pop(id_, None)
+        if self.outputs:
+            self.forget_outputs(ids)
         return asked_at
 
     def _settle_one(self, id_: int, now: float) -> float:

@@ -105,6 +105,7 @@ class History(Stateful):
         self._corrected_notes: Notes = {}
         self._moved: dict[int, tuple[Floats, int]] = {}  # the point and its placement
         self._stopped_at: dict[int, int] = {}
+        self._completed: set[int] = set()  # those of the corrected that cannot be failures
         self._retracted: set[int] = set()
         self._unnamed_chunks = 0  # they hold constraint values, which `_named_as` has since named
         self._named_as = scoring
@@ -142,10 +143,16 @@ class History(Stateful):
     def correct(
         self, ids: list[int], measurements: Floats, notes: Notes, stopped_at: dict[int, int]
     ) -> None:
+        self._completed.difference_update(ids)
         self._stopped_at |= stopped_at
         self._corrected.update(zip(ids, measurements, strict=True))
         self._corrected_notes |= notes
         self._note_amendment()
+
+    def complete(self, ids: list[int], measurements: Floats, notes: Notes) -> None:
+        """Put whole results in the place of stopped ones."""
+        self.correct(ids, measurements, notes, dict.fromkeys(ids, 0))
+        self._completed.update(ids)
 
     def move(self, ids: list[int], x: Floats, placements: Ints) -> None:
         self._moved.update(zip(ids, zip(x, placements.tolist(), strict=True), strict=True))
@@ -171,6 +178,7 @@ class History(Stateful):
         self._superseded += len(self._chunks)
         self._chunks, self._unnamed_chunks, self.scoring = [], 0, scoring
         self._corrected, self._corrected_notes, self._moved, self._stopped_at = {}, {}, {}, {}
+        self._completed = set()
         self._note_amendment()
         self.chunk_store.supersede(scoring)
         for chunk in filter(None, chunks):
@@ -280,7 +288,7 @@ class History(Stateful):
             if id_ in self._stopped_at:
                 chunk.stop_at(row, self._stopped_at[id_])
             if id_ in self._corrected:
-                chunk.mark_if_incomplete(row)
+                chunk.mark_if_incomplete(row, may_have_failed=id_ not in self._completed)
             if id_ in self._corrected_notes:
                 chunk.notes[id_] = self._corrected_notes[id_]
         return chunk

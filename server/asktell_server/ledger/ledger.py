@@ -33,6 +33,9 @@ class TellArgs:
     completed: set[int] = field(default_factory=set)  # they are said to have run their last step
     incomplete: set[int] = field(default_factory=set)  # see `Placement`
 
+    def has_failed(self, row: int) -> bool:
+        return math.isnan(self.measurements[row, 0]) and self.ids[row] not in self.incomplete
+
 
 class Receipt(NamedTuple):
     """What became of a tell's results."""
@@ -137,7 +140,7 @@ class Ledger(Asking):
         whole = {
             tell.ids[row]: row
             for row in reversed(rows)
-            if tell.ids[row] in tell.completed and not math.isnan(tell.measurements[row, 0])
+            if tell.ids[row] in tell.completed and not tell.has_failed(row)
         }
         found = self.state.history.find(list(whole)) if whole else None
         if not found or not (ids := found.ids[found.stopped()].tolist()):
@@ -150,9 +153,13 @@ class Ledger(Asking):
         return set(rows)
 
     def _accept(self, tell: TellArgs, ids: Sequence[int], measurements: Floats, now: float) -> None:
-        if not (tell.notes or tell.moved or tell.stopped_at or tell.incomplete):
+        outputs = self.candidates.outputs
+        if not (tell.notes or tell.moved or tell.stopped_at or tell.incomplete or outputs):
             return self.record(events.Told(ids, measurements, tell.evaluator, {}, {}), now)
         notes, moved = only(ids, tell.notes), only(ids, tell.moved)
+        for id_, (_, removed) in only(ids, outputs).items():
+            message, info = notes.get(id_, ("", {}))
+            notes[id_] = (message, removed | info)
         for id_ in [id_ for id_ in moved if id_ not in self.candidates.lost]:
             if np.array_equal(moved[id_], self.candidates.points([id_])[0], equal_nan=True):
                 del moved[id_]

@@ -57,8 +57,15 @@ class ResultTable(Stateful):
         """The first objective."""
         return self.measurements[:, 0]
 
-    def failed(self) -> Bools:
+    def valueless(self) -> Bools:
+        """Which have failed, or were measured before the first objective became another."""
         return np.isnan(self.values)
+
+    def failed(self) -> Bools:
+        return self.valueless() & ~self.incomplete()
+
+    def incomplete(self) -> Bools:
+        return self.has(Placement.INCOMPLETE)
 
     def added(self) -> Bools:
         """Which were never asked for, and so are not charged to the budget."""
@@ -119,11 +126,12 @@ class ResultTable(Stateful):
                 self.curves[id_] = with_step(curve[curve[:, 0] < step], step, measured)
             self.placements[row] |= Placement.STOPPED.value
 
-    def mark_if_incomplete(self, row: int) -> None:
+    def mark_if_incomplete(self, row: int, may_have_failed: bool) -> None:
         """For a row with new measurements. A stopped or failed one need not have them all."""
         self.placements[row] &= ~Placement.INCOMPLETE.value
         absent = np.isnan(self.measurements[row])
-        if absent.any() and not (absent[0] or self.placements[row] & Placement.STOPPED.value):
+        failed = absent[0] and may_have_failed
+        if absent.any() and not (failed or self.placements[row] & Placement.STOPPED.value):
             self.placements[row] |= Placement.INCOMPLETE.value
 
     def row_bytes(self) -> int:

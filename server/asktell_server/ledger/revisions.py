@@ -1,11 +1,12 @@
 """What the ledger keeps of each change of a session's spec, and what it needs to make one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntFlag
 from typing import Any, Protocol
 
 from asktell_server.ledger.prices import Fidelity
-from asktell_server.ledger.result_table import ResultTable
+from asktell_server.ledger.result_table import Notes, ResultTable
 from asktell_server.ledger.scoring import Scoring
 from asktell_solvers.arrays import Floats, Ints
 from asktell_solvers.state import Stateful
@@ -43,7 +44,7 @@ class Conversion(Protocol):
 
     def place(self, x: Floats) -> Ints: ...
 
-    def points(self, x: Floats) -> Floats: ...
+    def points(self, x: Floats, ids: Sequence[int], notes: Notes) -> Floats: ...
 
     def curve(self, curve: Floats) -> Floats: ...
 

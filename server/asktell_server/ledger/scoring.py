@@ -134,13 +134,13 @@ class Scoring(Stateful):
         return total
 
     def feasible(self, results: ResultTable) -> Bools:
-        fine: Bools = ~results.failed()
+        fine: Bools = ~results.valueless()
         return fine & (self.violations(results) == 0) if self.limits else fine
 
     def ranking(self, results: ResultTable) -> Ints:
         """The rows that did not fail, by violation and then by the first objective."""
         order = np.lexsort((results.ids, self.losses(results), self.violations(results)))
-        ranked: Ints = order[~results.failed()[order]]
+        ranked: Ints = order[~results.valueless()[order]]
         return ranked
 
     def leader(self, results: ResultTable) -> tuple[Rank, int] | None:

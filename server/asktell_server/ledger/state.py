@@ -21,7 +21,7 @@ from asktell_server.ledger.turns import Expect, Forget, Unobserved
 from asktell_solvers.arrays import Floats, Ints, id_array
 from asktell_solvers.state import Stateful
 
-SNAPSHOT_VERSION = 11
+SNAPSHOT_VERSION = 12
 """A snapshot holds the attributes of `LedgerState` and of all its parts. Raise this whenever they
 change, or what they mean; older snapshots are then made again from the journal."""
 
@@ -126,6 +126,8 @@ class LedgerState(Standings, Stateful):
             case events.Handed():
                 ask = (event.evaluator, event.request_id)
                 self.candidates.hand_out(event.ids, ask, event.lease_seconds, now)
+                if self.candidates.outputs and not event.regained:
+                    self.candidates.forget_outputs(event.ids)  # this evaluation goes without them
                 self.last_seen[event.evaluator] = now
                 self.evaluator_number(event.evaluator)
                 self.ticking = True
@@ -266,7 +268,7 @@ class LedgerState(Standings, Stateful):
             curves = ((id_, self.progress.curve_of(id_, event.evaluator)) for id_ in event.ids)
             results.curves = {id_: curve for id_, curve in curves if len(curve)}
             _mark_stopped(results, event.stopped_at)
-        if self.progress or self.rules.fidelity:
+        if self.progress or self.rules.fidelity or event.incomplete:
             self._count(results, 1)
         else:  # the same, only quicker
             self.evaluations += len(event.ids)
@@ -351,8 +353,7 @@ class LedgerState(Standings, Stateful):
 
     def _completed(self, event: events.Completed) -> None:
         self._count(self._found(event.ids), -1)
-        whole = dict.fromkeys(event.ids, 0)
-        self.history.correct(event.ids, event.measurements, event.notes, whole)
+        self.history.complete(event.ids, event.measurements, event.notes)
         self._count(results := self._found(event.ids), 1)
         self.unobserved.append(_complete(results))
         if self._consider(results):
@@ -395,7 +396,7 @@ def pin_key(pin: Floats | None) -> bytes:
 
 
 def _complete(results: ResultTable) -> ResultTable:
-    return results.take(~results.has(Placement.INCOMPLETE))
+    return results.take(~results.incomplete())
 
 
 def _mark_stopped(results: ResultTable, stopped_at: dict[int, int]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from asktell_proto import codec, pb
 from asktell_proto.measurements import bounds_in_words, limits_of
 from asktell_proto.shortening import shortened
-from asktell_server.ledger.result_table import Placement, ResultTable
+from asktell_server.ledger.result_table import ResultTable
 from asktell_server.ledger.scoring import Best, Scoring
 from asktell_server.ledger.state import LedgerState
 from asktell_server.sessions import spec_words
@@ -29,7 +29,7 @@ class Effect:
         self.results += len(after)
         self.left += int((before.counts() & (after.outside() | after.coarse())).sum())
         self.entered += int((after.counts() & ~before.counts()).sum())
-        lacking = after.has(Placement.INCOMPLETE) & ~before.has(Placement.INCOMPLETE)
+        lacking = after.incomplete() & ~before.incomplete()
         self.lacking += int(lacking.sum())
         self.best.consider(after.take(after.counts()), self.scoring)
 

@@ -1,6 +1,7 @@
 """Works out what a new spec would do to a running session, and refuses what cannot be done."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 
@@ -10,14 +11,14 @@ from asktell_proto.params import Columns, choice_index
 from asktell_server import limits
 from asktell_server.errors import FailedPrecondition, InvalidArgument
 from asktell_server.ledger import events
-from asktell_server.ledger.result_table import Placement, ResultTable, only
+from asktell_server.ledger.result_table import Notes, Placement, only
 from asktell_server.ledger.revisions import Altered
 from asktell_server.ledger.state import LedgerState
 from asktell_server.sessions import change_words, scoring_spec
 from asktell_server.sessions.conversion import Conversion, number_for
 from asktell_server.sessions.space_spec import without_former_values
 from asktell_server.sessions.spec import CompiledSpec
-from asktell_solvers.arrays import Bools, Floats
+from asktell_solvers.arrays import Bools, Floats, Ints
 
 
 def merged(own: pb.SessionSpec, given: pb.SessionSpec) -> pb.SessionSpec:
@@ -129,18 +130,11 @@ def _altered(conversion: Conversion) -> Altered:
 def _side_outputs(state: LedgerState, names: set[str]) -> dict[str, list[codec.Value]]:
     """The distinct values of those with these names."""
     found: dict[str, dict[tuple[bool, codec.Value], None]] = {}
-    for chunk in state.history.read():
-        for _, info in chunk.notes.values():
+    for notes in chain((chunk.notes for chunk in state.history.read()), [state.candidates.outputs]):
+        for _, info in notes.values():
             for name in names.intersection(info):
                 found.setdefault(name, {})[isinstance(info[name], bool), info[name]] = None
     return {name: [value for _, value in values] for name, values in found.items()}
-
-
-def _handed_out(state: LedgerState) -> Iterator[Floats]:
-    """The points of the candidates whose results may still come, if there are any."""
-    candidates = state.candidates
-    if ids := [id_ for id_ in candidates.batches if candidates.last_lease(id_)]:
-        yield candidates.points(ids)
 
 
 def _keep_former_values(
@@ -182,7 +176,9 @@ def _keep_former_values(
 
 
 def _numbers_in(state: LedgerState, column: int) -> list[codec.Value]:
-    points = [*(chunk.x for chunk in state.history.read()), *_handed_out(state)]
+    points = [chunk.x for chunk in state.history.read()]
+    if ids := state.candidates.handed_out():
+        points.append(state.candidates.points(ids))
     numbers: list[codec.Value] = np.unique(
         np.concatenate([[], *(x[:, column] for x in points)])
     ).tolist()
@@ -216,7 +212,7 @@ def _rehearse(state: LedgerState, conversion: Conversion) -> change_words.Effect
     for chunk in state.history.read():
         converted = conversion.results(chunk)
         _check_known(conversion, converted.x)
-        if (converted.failed() & ~chunk.failed()).any():
+        if (converted.valueless() & ~chunk.valueless()).any():
             raise FailedPrecondition(
                 "objectives: not every result has a measurement or side output "
                 f"{conversion.scoring.names[0]!r}, which the first objective needs. "
@@ -224,16 +220,22 @@ def _rehearse(state: LedgerState, conversion: Conversion) -> change_words.Effect
             )
         own = ~converted.related()
         removed.note(chunk.x[own], converted.outside()[own])
-        switched_off.note(chunk, converted)
+        inside = own & ~converted.outside()
+        switched_off.note(chunk.ids[inside], chunk.outside()[inside], converted.notes)
         effect.note(chunk, converted)
-    for x in _handed_out(state):
-        _check_known(conversion, converted_x := conversion.points(x))
-        removed.note(x, conversion.place(converted_x) & Placement.OUTSIDE != 0)
+    if ids := state.candidates.handed_out():
+        x, outputs = state.candidates.points(ids), dict(state.candidates.outputs)
+        _check_known(conversion, converted_x := conversion.points(x, ids, outputs))
+        outside = conversion.place(converted_x) & Placement.OUTSIDE != 0
+        removed.note(x, outside)
+        was_outside = state.place(x) & Placement.OUTSIDE != 0
+        switched_off.note(np.array(ids)[~outside], was_outside[~outside], outputs)
     if wanted := [
         *state.candidates.returned,
         *state.candidates.queued.intersection(state.candidates.fresh),
     ]:
-        placements = conversion.place(conversion.points(state.candidates.points(wanted)))
+        x, outputs = state.candidates.points(wanted), dict(state.candidates.outputs)
+        placements = conversion.place(conversion.points(x, wanted, outputs))
         effect.given_up = int(np.count_nonzero(placements & (Placement.NEAR | Placement.OUTSIDE)))
     return effect
 
@@ -277,10 +279,10 @@ class _RemovedEarlier:
         self._values: dict[str, set[codec.Value]] = {name: set() for name in self._names}
         self._returning: set[str] = set()
 
-    def note(self, before: ResultTable, after: ResultTable) -> None:
-        inside = ~after.outside() & ~after.related()
-        returning = set(after.ids[inside & before.outside()].tolist())
-        for id_, (_, info) in only(after.ids[inside].tolist(), after.notes).items():
+    def note(self, inside: Ints, was_outside: Bools, notes: Notes) -> None:
+        """Take ids that the change leaves inside the space."""
+        returning = set(inside[was_outside].tolist())
+        for id_, (_, info) in only(inside.tolist() if self._names else (), notes).items():
             for name in self._names.intersection(info):
                 self._values[name].add(info[name])
                 if id_ in returning:

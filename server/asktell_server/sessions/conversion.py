@@ -56,9 +56,9 @@ class Conversion:
 
     # Points
 
-    def points(self, x: Floats, ids: Sequence[int] = (), notes: Notes | None = None) -> Floats:
+    def points(self, x: Floats, ids: Sequence[int], notes: Notes) -> Floats:
         """NaN where nothing says what a parameter was. `notes` is changed in place."""
-        columns, notes = self.new.columns, {} if notes is None else notes
+        columns = self.new.columns
         new = np.full((len(x), len(columns)), math.nan)
         for column, name in enumerate(columns.names):
             if name in self._old_columns:
@@ -128,7 +128,7 @@ class Conversion:
 
     def results(self, results: ResultTable) -> ResultTable:
         ids, notes = results.ids.tolist(), dict(results.notes)
-        measured = ~results.failed() | results.has(Placement.INCOMPLETE)
+        measured = ~results.failed()
         measurements = self._measurements(results.measurements, ids, notes, measured)
         x = self.points(results.x, ids, notes)
         placements = results.placements & ~(OF_THE_POINT | Placement.INCOMPLETE) | self.place(x)
@@ -142,7 +142,7 @@ class Conversion:
     def tell(self, tell: TellArgs) -> None:
         """Convert it in place."""
         stopped = np.array([bool(tell.stopped_at.get(id_)) for id_ in tell.ids], dtype=bool)
-        measured = ~np.isnan(tell.measurements[:, 0]) | np.isin(tell.ids, list(tell.incomplete))
+        measured = ~np.array([*map(tell.has_failed, range(len(tell.ids)))], dtype=bool)
         tell.measurements = self._measurements(tell.measurements, tell.ids, tell.notes, measured)
         lacking = _lacking(tell.measurements, measured, stopped)
         tell.incomplete = set(np.array(tell.ids)[lacking].tolist())

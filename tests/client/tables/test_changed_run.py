@@ -63,3 +63,15 @@ def test_a_later_candidate_or_an_edited_one_needs_the_new_measurement(desk, rows
     with pytest.raises(asktell.InvalidInput, match="edited, so it needs all"):
         desk(f"tell p.toml {rows[0]['id']} 1 x=50")
     assert not len(desk.history())
+
+
+def test_a_result_without_the_new_objective_is_not_exported_as_a_failure(desk):
+    desk.problem(BEFORE + '[objectives]\nmass = "min"\n')
+    session = desk("ask p.toml") and desk.session
+    (id_,) = session.ask(1).ids
+    session.update(objectives={"cost": "min"})
+    session.tell(id_, 1.0)
+    desk(f"export {desk.name} -o all.csv")
+    assert "1 left out" in desk(f"import {desk.name} all.csv").err
+    desk.problem(BEFORE + '[objectives]\ncost = "min"\n', "copy.toml")
+    assert "1 left out" in desk("import copy.toml all.csv").err

@@ -28,6 +28,7 @@ DIGESTS = {
     9: "ad0cab379a71",
     10: "28463da56e2d",
     11: "dd8c79283b1e",
+    12: "9e578296fb1f",
 }
 """By version, a digest of the names of all that a snapshot holds. Never change an entry."""
 

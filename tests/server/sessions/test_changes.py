@@ -282,3 +282,63 @@ def test_a_changed_run_goes_on_bit_for_bit_after_a_kill(server):
 
     with asktell.connect(server.address) as client:
         assert run("killed", server.restart) == run("spared", lambda: None)
+
+
+def test_a_result_that_lacks_the_new_objective_is_no_failure(client, name):
+    session = started(client, name)
+    id_, failure = session.ask(2).ids
+    session.update(objectives={"cost": "min"})
+    session.tell([id_, failure], [{"mass": 0.5, "stress": 10.0}, asktell.Infeasible()])
+    history = session.history()
+    assert session.status().failed == 1 and history.ids[history.failed].tolist() == [failure]
+    assert history.to_pandas()[["status", "stress"]].iloc[3].tolist() == ["incomplete", 10]
+    assert len(session.retry()) == 1 and id_ in session.history().ids
+    copy = client.session(f"{name[:180]}+", SPACE, objectives={"cost": "min"}, solver="random")
+    assert len(copy.add_history(session.history())) == 3
+    client.session(name).correct(id_, 0.5)
+    assert session.best.id == id_ and session.best.measurements["stress"] == 10
+    assert not session.history().messages
+
+
+def test_a_whole_result_that_lacks_the_new_objective_replaces_a_stopped_one(client, name):
+    session = client.session(name, SPACE, solver="random", steps=5, objectives={"mass": "min"})
+    (id_,) = session.ask(1).ids
+    session.tell(id_, asktell.Outcome({"mass": 3.0, "cost": 1.0}, stopped_at=2))
+    session.update(objectives={"cost": "min"})
+    assert session.tell(id_, asktell.Outcome(2.0, curve={5: 2.0})).accepted == 1
+    history, status = session.history(), session.status()
+    assert not (history.stopped[0] or history.failed[0] or history.counts[0])
+    assert (status.spent, status.failed, len(session.ask(1))) == (1, 0, 1)
+    assert session.update(objectives={"mass": "min"}).best.value == 2
+
+
+OPTIMIZERS = {"kind": asktell.Choice(["adam", "sgd"]), "rate": (0, 1)}
+MOMENTUM = {"momentum": asktell.Float(0, 1, when={"kind": "sgd"})}
+ONLY_ADAM = OPTIMIZERS | {"kind": asktell.Choice(["adam"])}
+
+
+def test_a_candidate_in_flight_keeps_the_value_of_a_removed_parameter(server):
+    with asktell.connect(server.address) as client:
+        session = client.session("s", OPTIMIZERS | MOMENTUM, solver="random", seed=1)
+        batch = session.ask(8)
+        session.update(space=ONLY_ADAM)
+        server.restart()
+        assert session.status().pending == 8  # or the tell would be spooled, with its points
+        session.tell(batch.ids, [{"value": 1.0, "heat": 5}] * 8)
+        history = session.history()
+    found = [
+        point | history.info[id_] for id_, point in zip(batch.ids, history.params, strict=True)
+    ]
+    assert found == [point | {"heat": 5} for point in batch.params]
+    assert any("momentum" in point for point in found)
+
+
+def test_a_candidate_in_flight_comes_back_only_with_its_own_value(client, name):
+    session = client.session(name, OPTIMIZERS | MOMENTUM, solver="random", seed=1)
+    batch = session.ask(8)
+    session.update(space=ONLY_ADAM)
+    with pytest.raises(asktell.Conflict, match=r"momentum: .* add it again"):
+        session.update(space=OPTIMIZERS)
+    session.update(space=OPTIMIZERS | MOMENTUM, fill={"momentum": 0.5})
+    session.tell(batch.ids, np.arange(8.0))
+    assert session.history().params == batch.params and not session.history().info

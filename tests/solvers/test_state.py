@@ -29,6 +29,14 @@ class Holder(Stateful):
         {"object": 1, (1, b"k"): {"shared": 0}},
         np.arange(6).reshape(2, 3),
         np.empty((0, 2)),
+        [[], [1], [2, "b"], [(3,)], [[4.0]]],
+        [(1, "a"), (2, None), (3, [4]), (4, {5: 6})],
+        [(), (), (), ()],
+        [(1,), (1, 2), (3,), (4,)],
+        [{}, {"a": 1}, {"b": np.int8(2), "a": 3}, {(1, 2): None}],
+        {number: np.full((number, 2), number) for number in range(5)},
+        [np.ones(2), np.ones(2), np.ones(2), np.ones(2, np.int32)],
+        [np.array(1.0)] * 4,
     ],
     ids=repr,
 )
@@ -40,9 +48,9 @@ def test_values_come_back_with_their_types(value):
 
 def test_arrays_are_copied_with_their_layout_which_blas_results_depend_on():
     array = np.asfortranarray(np.ones((2, 3)))
-    back = restore(save(Holder(array=array))).array
-    assert back.flags.f_contiguous
-    assert not np.shares_memory(back, array)
+    back = restore(save(Holder(array=array, many=[array] * 9, rows=[*array] * 9)))
+    assert all(each.flags.f_contiguous for each in [back.array, *back.many])
+    assert all(each.flags.owndata for each in [back.array, *back.many, *back.rows])
 
 
 def test_a_generator_goes_on_where_it_was_even_within_a_word():
@@ -59,6 +67,17 @@ def test_sharing_and_cycles_survive():
     back = restore(save(root))
     assert back.child.rng is back.rng
     assert back.child.parent is back
+
+
+def test_they_also_survive_among_many_objects_of_one_class():
+    first, *others = (Holder(number=number, friend=None) for number in range(9))
+    for each in others:
+        each.friend = others[each.number % 8]
+    root = Holder(first=first, many=[*others, first, *others], again=others, last=Holder(it=first))
+    back = restore(save(root))
+    assert [each.number for each in back.many] == [*range(1, 9), *range(9)]
+    assert back.many[8] is back.first is back.last.it and back.many[:8] == back.again
+    assert [each.friend for each in back.again] == [*back.again[1:], back.again[0]]
 
 
 def test_other_objects_are_refused_on_saving():

@@ -13,6 +13,8 @@ from asktell_server.ledger.state import LedgerState, pin_key
 from asktell_server.ledger.turns import Turn
 from asktell_solvers.arrays import Floats
 
+_HELD_PER_POINT_AHEAD = 64
+
 
 @dataclass(slots=True)
 class AskArgs:
@@ -73,7 +75,10 @@ class Asking:
         if not (ask.natural or lone or rules.synchronous):
             taken = self.state.charged + candidates.open_price()
             room = ((rules.budget or limits.BUDGET) * WHOLE - taken) // WHOLE
-            return min(ask.count - candidates.available, room), False
+            lacking = ask.count - candidates.available
+            # In a crowd, the next asks come long before anything more is to be learned.
+            ahead = min(population, len(candidates.held) // _HELD_PER_POINT_AHEAD)
+            return min(max(lacking, ahead) if lacking > 0 else 0, room), False
         if candidates.available or (rules.synchronous and candidates.held):
             return 0, True
         # All of the natural batch, so that the run does not depend on the ask's count.

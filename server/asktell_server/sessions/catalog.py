@@ -41,8 +41,8 @@ _TAGS = range(1_000_000, 9_000_000)  # keeps ids, which start with the tag, belo
 _IDLE_SECONDS = 300.0
 _SESSIONS_IN_MEMORY = 200
 _SESSIONS_PER_PAGE = 200
-_REPLAY_SECONDS = 0.25  # the most that reopening should have to replay
-_REPLAY_PER_SNAPSHOT = 50  # but a slow snapshot holds up every call, so it has to be rare
+_REPLAY_SECONDS = 0.15  # the most that reopening should have to replay
+_REPLAY_PER_SNAPSHOT = 20  # unless snapshots would then take too much of the time
 
 
 class Catalog:

@@ -17,7 +17,10 @@ from asktell_server.storage.schema import key
 
 log = logging.getLogger(__name__)
 
-_PUT_CHUNK = "REPLACE INTO chunks VALUES (?, ?)"
+# A replay makes the same chunks again. Unlike REPLACE, an update writes only the pages that differ.
+_PUT_CHUNK = (
+    "INSERT INTO chunks VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET content = excluded.content"
+)
 
 _Writes = list[tuple[int, str, tuple[Any, ...]]]
 """Tag, statement and parameters."""

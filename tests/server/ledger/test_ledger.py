@@ -29,6 +29,7 @@ DIGESTS = {
     10: "28463da56e2d",
     11: "dd8c79283b1e",
     12: "9e578296fb1f",
+    13: "9e578296fb1f",
 }
 """By version, a digest of the names of all that a snapshot holds. Never change an entry."""
 

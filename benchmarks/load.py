@@ -22,7 +22,7 @@ import psutil
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import asktell
-from asktell.transport.connection import grpc
+from asktell.transport.grpc_link import grpc
 from asktell_proto import codec, pb
 from asktell_proto.v1.service_pb2_grpc import AskTellServiceStub
 from harness import ServerProcess

@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 import pytest
 
-from asktell.transport.links import grpc
+from asktell.transport.grpc_link import grpc
 from asktell_proto.endpoint import store_connection_file
 from asktell_proto.v1.service_pb2_grpc import AskTellServiceStub
 

@@ -26,17 +26,16 @@ def put_arrays(message: Message, **arrays: Floats | Ints) -> None:
     Their bytes are the packed wire format already, and parsing that is up to 100 times as fast as
     `extend`.
     """
-    fields = message.DESCRIPTOR.fields_by_name
     pieces: list[Any] = []
     for name, array in arrays.items():
-        pieces.append(_packed_header(fields[name].number, array.size))
+        pieces.append(_packed_header(message.DESCRIPTOR, name, array.size))
         pieces.append(np.ascontiguousarray(array, _DOUBLE if array.dtype.kind == "f" else _FIXED))
     message.MergeFromString(b"".join(pieces))
 
 
 @lru_cache(maxsize=1024)
-def _packed_header(field_number: int, count: int) -> bytes:
-    return _varint(field_number << 3 | 2) + _varint(8 * count)
+def _packed_header(kind: Any, field: str, count: int) -> bytes:
+    return _varint(kind.fields_by_name[field].number << 3 | 2) + _varint(8 * count)
 
 
 def _varint(number: int) -> bytes:

@@ -18,5 +18,13 @@ from asktell_proto.v1 import service_pb2
 HEADER = struct.Struct("<BI")
 """The method's index or the status code, and the length of the message."""
 
+STATUSES = (
+    *("OK", "CANCELLED", "UNKNOWN", "INVALID_ARGUMENT", "DEADLINE_EXCEEDED", "NOT_FOUND"),
+    *("ALREADY_EXISTS", "PERMISSION_DENIED", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION"),
+    *("ABORTED", "OUT_OF_RANGE", "UNIMPLEMENTED", "INTERNAL", "UNAVAILABLE", "DATA_LOSS"),
+    "UNAUTHENTICATED",
+)
+"""The names of gRPC's status codes, by number."""
+
 REFUSED = ("asktell-refused", "1")
 """Trailing metadata. It tells the server's status from one that gRPC gives a lost connection."""

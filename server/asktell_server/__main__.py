@@ -4,6 +4,7 @@ Its settings come as one line of JSON on standard input, and it answers with one
 or an error. It stops when that pipe closes, as it does when the parent dies.
 """
 
+import gc
 import json
 import logging
 import os
@@ -16,6 +17,7 @@ from asktell_server.solving.blas import use_one_blas_thread
 
 def main() -> None:
     use_one_blas_thread()
+    gc.disable()  # until `serve`, as imports leave no garbage
     from asktell_server.app import Server, Settings, serve
     from asktell_server.errors import CannotStart, StoreInUse
 

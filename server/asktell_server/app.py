@@ -254,9 +254,10 @@ def serve(settings: Settings, on_ready: Callable[[Server], None]) -> None:
             signal.signal(number, lambda *_: server.stop())
         await server.run(on_ready)
 
+    gc.freeze()  # so that no collection walks through all that has been imported
     # Calls leave few cycles, but many small records that each collection would walk through.
-    gc.freeze()
     gc.set_threshold(20_000)
+    gc.enable()
     if sys.platform == "win32":
         asyncio.run(main())
     else:
@@ -269,3 +270,4 @@ def serve(settings: Settings, on_ready: Callable[[Server], None]) -> None:
         with suppress(ValueError):  # macOS calls the ceiling unlimited, and then refuses that
             resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         uvloop.run(main())
+    gc.freeze()  # or the exit would take a tenth of a short run

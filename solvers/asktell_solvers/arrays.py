@@ -9,18 +9,18 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
+_FEW = 32  # so many ids are compared sooner as a list
+
 
 def id_sequence(ids: Ints) -> Sequence[int]:
     """A range if they are consecutive, so that a whole batch can be dealt with in one step."""
     if not (count := len(ids)):
         return []
-    first = ids.item(0)
-    if ids.item(-1) - first == count - 1 and (
-        count <= 2 or ids.tobytes() == np.arange(first, first + count).tobytes()
-    ):
-        return range(first, first + count)
+    span = range(first := ids.item(0), first + count)
+    if count > _FEW and ids.tobytes() == id_array(span).tobytes():
+        return span
     listed: list[int] = ids.tolist()
-    return listed
+    return span if count <= _FEW and listed == [*span] else listed
 
 
 def id_array(ids: Sequence[int]) -> Ints:

@@ -20,6 +20,8 @@ _TWINS = 1e-5
 _SAMPLE = 300
 _WORK = 2_000_000
 """The most coordinates to compare, which makes the sample smaller in many dimensions."""
+_BLOCK = 64
+"""So many rows of gaps stay in the processor's cache."""
 _FEWEST_PAIRS = 6
 _FAINT = 0.012
 """Differences below this share of the values' span are too small to act on."""
@@ -65,7 +67,9 @@ def _scatter(domain: Domain, points: Floats, values: Floats) -> bool:
 def close_pairs(domain: Domain, points: Floats, values: Floats) -> tuple[Floats, Floats]:
     """Pairs each result with the nearest later one. Returns their gaps, rising, and the
     differences of their values."""
-    squares = squared_gaps(domain, points)
+    squares = np.empty((len(points), len(points)))
+    for first in range(0, len(points), _BLOCK):
+        squares[first : first + _BLOCK, first:] = squared_gaps(domain, points[first:], _BLOCK)
     squares[np.tri(len(points), dtype=bool)] = np.inf
     gaps, partners = np.sqrt(squares.min(axis=1)[:-1]), squares.argmin(axis=1)[:-1]
     order = gaps.argsort(kind="stable")
@@ -77,12 +81,13 @@ def of_closest(per_pair: Floats) -> float:
     return float(np.median(per_pair[: max(len(per_pair) // 6, _FEWEST_PAIRS)]))
 
 
-def squared_gaps(domain: Domain, points: Floats) -> Floats:
-    """Between all rows. Any two levels of an unordered choice are a whole range apart."""
-    squares = np.zeros((len(points), len(points)))
+def squared_gaps(domain: Domain, points: Floats, rows: int | None = None) -> Floats:
+    """From the first `rows`, or all, to all. Any two levels of an unordered choice are a whole
+    range apart."""
+    squares = np.zeros((len(points[:rows]), len(points)))
     differences = np.empty_like(squares)  # reused, as fresh memory costs more than the arithmetic
     for column, unordered in zip(points.T.copy(), domain.categorical, strict=True):
-        np.subtract(column[:, None], column, out=differences)
+        np.subtract(column[:rows, None], column, out=differences)
         squares += (differences != 0) if unordered else np.square(differences, out=differences)
     return squares / max(domain.dimension, 1)
 

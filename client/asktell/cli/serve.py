@@ -1,5 +1,6 @@
 """`asktell serve`: run a server in this process."""
 
+import gc
 import logging
 import sys
 from pathlib import Path
@@ -40,6 +41,7 @@ def serve(store: Path | None, no_auth: bool, verbose: bool, **others: Any) -> No
     from asktell_server.solving.blas import use_one_blas_thread
 
     use_one_blas_thread()
+    gc.disable()  # until `app.serve`, as imports leave no garbage
     from asktell_server import app
     from asktell_server.errors import CannotStart
 

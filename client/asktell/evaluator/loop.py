@@ -308,10 +308,13 @@ class Evaluator:
         if not self._running:
             if (pause := self._outbox.retry_at - time.monotonic()) > 0:
                 time.sleep(pause)
-        elif not (busy := self._running.keys() - self._awaiting_sigterm.keys()):
-            time.sleep(_POLL_SECONDS)
-        elif any(future.done() for future in busy):
             return
+        busy = [future for future in self._running if future not in self._awaiting_sigterm]
+        for future in busy:
+            if future.done():
+                return
+        if not busy:
+            time.sleep(_POLL_SECONDS)
         elif not wait(busy, _POLL_SECONDS, FIRST_COMPLETED).done:
             for future, (job, _, is_probe) in self._running.items():
                 if not (is_probe or self._is_wanted(job)):

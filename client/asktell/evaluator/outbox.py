@@ -88,11 +88,11 @@ class Outbox:
         request = tells.pop(self.revision.id, None) or pb.ExchangeRequest()
         if ask:
             count, natural, wait = ask
-            channel.write_ask(request.ask, self.revision.id, count, wait)
-            request.ask.natural = natural
+            channel.write_ask(asking := request.ask, self.revision.id, count, wait)
+            asking.natural = natural
             if self.unanswered_ask:  # the server may have served it
-                request.ask.request_id = self.unanswered_ask.request_id
-            self.unanswered_ask = request.ask
+                asking.request_id = self.unanswered_ask.request_id
+            self.unanswered_ask = asking
         requests = [*tells.values(), request] if ask or request.tell.ids else tells.values()
         try:
             for each in requests:

@@ -90,13 +90,14 @@ class Channel:
             if request.tell.ids:
                 self._tell_alone(request.tell, patience)
             raise
+        asked = response.ask
         if self.at_last_step:
             self.at_last_step.difference_update(request.tell.ids)
-        if 0 < len(response.ask.x) <= _NUMBERS_PER_ASK:
-            self._asks.append((request.ask.session, response.ask))
+        if 0 < len(asked.x) <= _NUMBERS_PER_ASK:
+            self._asks.append((request.ask.session, asked))
         if self.leases:
             self.leases.held.difference_update(request.tell.ids[:])
-            self.leases.hold(response.ask.ids[:])
+            self.leases.hold(asked.ids[:])
         if conflicting := response.tell.conflicting_ids:
             log.warning(
                 "Ignored, as told before with another value (`correct` changes it) or retracted "

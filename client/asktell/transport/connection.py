@@ -8,28 +8,27 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-import grpc
-
 from asktell import errors
-from asktell.transport.links import Link, NoAnswer, Refused, link_to
+from asktell.transport.links import Link, NoAnswer, Refused
 from asktell.transport.locators import Locator
+from asktell.transport.private import PrivateEndpoint
+from asktell.transport.socket_link import SocketLink
 from asktell_proto.endpoint import Endpoint
 from asktell_proto.features import FEATURES
 
 log = logging.getLogger("asktell")
 T = TypeVar("T")
 
-_Code = grpc.StatusCode
-_ERRORS: dict[grpc.StatusCode, type[errors.AskTellError]] = {
-    _Code.INVALID_ARGUMENT: errors.InvalidInput,
-    _Code.OUT_OF_RANGE: errors.ForgottenCandidate,
-    _Code.NOT_FOUND: errors.NotFound,
-    _Code.ALREADY_EXISTS: errors.Conflict,
-    _Code.FAILED_PRECONDITION: errors.Conflict,
-    _Code.ABORTED: errors.SessionChanged,
-    _Code.UNAUTHENTICATED: errors.NotAllowed,
-    _Code.PERMISSION_DENIED: errors.NotAllowed,
-    _Code.UNAVAILABLE: errors.ServerUnavailable,
+_ERRORS: dict[str, type[errors.AskTellError]] = {
+    "INVALID_ARGUMENT": errors.InvalidInput,
+    "OUT_OF_RANGE": errors.ForgottenCandidate,
+    "NOT_FOUND": errors.NotFound,
+    "ALREADY_EXISTS": errors.Conflict,
+    "FAILED_PRECONDITION": errors.Conflict,
+    "ABORTED": errors.SessionChanged,
+    "UNAUTHENTICATED": errors.NotAllowed,
+    "PERMISSION_DENIED": errors.NotAllowed,
+    "UNAVAILABLE": errors.ServerUnavailable,
 }
 _QUIET_SECONDS = 2.0
 
@@ -128,17 +127,17 @@ class Connection:
         with self._lock:
             if self._closed:
                 raise errors.AskTellError("this client is closed; connect again")
-            self._link = self._link or link_to(self.locator.locate())
+            self._link = self._link or _link_to(self.locator.locate())
             self.endpoint = self._link.endpoint
             return self._link
 
     def _translate(self, refusal: Refused, link: Link) -> errors.AskTellError:
-        if refusal.code in (_Code.UNAVAILABLE, _Code.UNAUTHENTICATED):
+        if refusal.code in ("UNAVAILABLE", "UNAUTHENTICATED"):
             self._drop(link)
         # A server that has just started may have written its token after this client looked.
-        if refusal.code == _Code.UNAUTHENTICATED and self._connect().endpoint != link.endpoint:
+        if refusal.code == "UNAUTHENTICATED" and self._connect().endpoint != link.endpoint:
             return errors.ServerUnavailable(str(refusal))
-        if refusal.code == _Code.UNIMPLEMENTED:
+        if refusal.code == "UNIMPLEMENTED":
             return _too_old("this call")
         return _ERRORS.get(refusal.code, errors.AskTellError)(str(refusal))
 
@@ -154,6 +153,14 @@ class Connection:
             if self._link:
                 self._drop(self._link)
             self.locator.close()
+
+
+def _link_to(place: Endpoint) -> Link:
+    if isinstance(place, PrivateEndpoint):
+        return SocketLink(place)
+    from asktell.transport.grpc_link import GrpcLink  # slow to import
+
+    return GrpcLink(place)
 
 
 def _too_old(missing: str) -> errors.AskTellError:

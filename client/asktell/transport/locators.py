@@ -9,10 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import grpc
-
 from asktell.errors import AskTellError, InvalidInput, ServerUnavailable
-from asktell.transport.links import GrpcLink, NoAnswer, Refused
+from asktell.transport.links import NoAnswer, Refused
 from asktell.transport.private import PrivateServer
 from asktell_proto import endpoint, pb
 from asktell_proto.endpoint import Endpoint
@@ -169,6 +167,8 @@ def holds(place: Endpoint, store: Path) -> bool:
     """
     if not is_listening(place.address_from_here()):
         return False
+    from asktell.transport.grpc_link import GrpcLink  # slow to import
+
     mark = secrets.token_hex(16)
     path = store.with_name(endpoint.mark_name(store, mark))
     try:
@@ -179,7 +179,7 @@ def holds(place: Endpoint, store: Path) -> bool:
         with closing(GrpcLink(place, _CHECK_SECONDS)) as link:
             return bool(link.call("CheckStore", pb.CheckStoreRequest(mark=mark)).same)
     except Refused as refusal:  # the first release cannot be asked, and names no store
-        return refusal.code == grpc.StatusCode.UNIMPLEMENTED and place.store is None
+        return refusal.code == "UNIMPLEMENTED" and place.store is None
     except NoAnswer:
         return False
     finally:

@@ -3,10 +3,8 @@
 import asyncio
 from typing import cast
 
-import grpc
-
-from asktell_proto.frames import HEADER
-from asktell_server.api.dispatch import Dispatch, Method
+from asktell_proto.frames import HEADER, STATUSES
+from asktell_server.api.dispatch import Dispatch
 from asktell_server.errors import Refusal
 
 
@@ -36,42 +34,44 @@ class _Connection(asyncio.Protocol):
 
     def __init__(self, door: PrivateSocket) -> None:
         self._door = door
-        self._authorized = False
         self._received = bytearray()
-        self._call: asyncio.Task[None] | None = None
+        self._loop = asyncio.get_running_loop()
+        self._arrival = self._loop.create_future()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._door.connections.add(self._transport)
+        self._serving = self._loop.create_task(self._serve())
+        self._serving.add_done_callback(lambda _: self._transport.abort())
 
     def connection_lost(self, _: Exception | None) -> None:
         self._door.connections.discard(self._transport)
-        if self._call:  # or a waiting ask would take candidates for nobody
-            self._call.cancel()
+        self._serving.cancel()  # or a waiting ask would take candidates for nobody
 
     def data_received(self, data: bytes) -> None:
-        received, door = self._received, self._door
-        received += data
-        if not self._authorized:
-            if len(received) < door.token_length:
-                return
-            token = received[: door.token_length].decode(errors="replace")
-            try:
-                door.dispatch.authorize(token, only_reads=False)
-            except Refusal:
-                return self._transport.abort()
-            del received[: door.token_length]
-            self._authorized = True
-        if len(received) >= HEADER.size:
-            index, size = HEADER.unpack_from(received)
-            if len(received) >= HEADER.size + size:
-                self._received = bytearray()
-                request = bytes(received[HEADER.size :])
-                self._call = asyncio.create_task(self._answer(door.methods[index], request))
+        self._received += data
+        if not self._arrival.done():
+            self._arrival.set_result(None)
 
-    async def _answer(self, method: Method, request: bytes) -> None:
+    async def _read(self, size: int) -> bytes:
+        while len(self._received) < size:
+            self._arrival = self._loop.create_future()
+            await self._arrival
+        data = bytes(self._received[:size])
+        del self._received[:size]
+        return data
+
+    async def _serve(self) -> None:
+        dispatch, methods = self._door.dispatch, self._door.methods
+        token = await self._read(self._door.token_length)
         try:
-            code, response = 0, await self._door.dispatch.answer(method, request)
-        except Refusal as refusal:
-            code, response = grpc.StatusCode[refusal.code].value[0], refusal.message.encode()
-        self._transport.writelines((HEADER.pack(code, len(response)), response))
+            dispatch.authorize(token.decode(errors="replace"), only_reads=False)
+        except Refusal:
+            return
+        while True:
+            index, size = HEADER.unpack(await self._read(HEADER.size))
+            try:
+                code, response = 0, await dispatch.answer(methods[index], await self._read(size))
+            except Refusal as refusal:
+                code, response = STATUSES.index(refusal.code), refusal.message.encode()
+            self._transport.write(HEADER.pack(code, len(response)) + response)

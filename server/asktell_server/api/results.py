@@ -19,6 +19,7 @@ from asktell_server.sessions.spec import CompiledSpec
 from asktell_solvers.arrays import Floats
 
 _OUTCOMES = frozenset(pb.Outcome.values())
+_NOTHING = np.empty(0)
 
 WithResults = pb.TellRequest | pb.AddEvaluationsRequest | pb.AmendEvaluationsRequest
 
@@ -31,14 +32,15 @@ def read(
     stopped_at: Mapping[int, int] | None = None,
 ) -> TellArgs:
     """With a row of NaN for each that has failed. `stopped_at` holds unless it gives an outcome."""
-    count = len(ids)
-    limits.at_most("details: their number", len(request.details), count)
-    parsed = TellArgs(ids, np.empty(0))
+    count, parsed = len(ids), TellArgs(ids, _NOTHING)
+    valueless: set[int] = set()
     if stopped_at:
         parsed.stopped_at.update(stopped_at)
-    valueless = _read_details(parsed, request.details, spec) if request.details else set()
-    if not (request.values or request.measurements or request.residuals) and valueless.issuperset(
-        ids
+    if details := request.details:
+        limits.at_most("details: their number", len(details), count)
+        valueless = _read_details(parsed, details, spec)
+    if all(map(valueless.__contains__, ids)) and not (
+        request.values or request.measurements or request.residuals
     ):
         parsed.measurements = np.full((count, scoring.width), math.nan)
         return parsed

@@ -19,7 +19,7 @@ from asktell_server.ledger.revisions import Conversion
 from asktell_solvers.arrays import Floats
 
 
-@dataclass
+@dataclass(slots=True)
 class TellArgs:
     """What a tell brings. The row of a failure is NaN."""
 

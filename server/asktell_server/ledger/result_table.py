@@ -134,12 +134,10 @@ class ResultTable(Stateful):
         if absent.any() and not (failed or self.placements[row] & Placement.STOPPED.value):
             self.placements[row] |= Placement.INCOMPLETE.value
 
-    def row_bytes(self) -> int:
-        return int(8 * (6 + self.x.shape[1] + self.measurements.shape[1]))
-
     def size(self) -> int:
         """About how many bytes they take."""
-        size = len(self.ids) * self.row_bytes() + (len(repr(self.notes)) if self.notes else 0)
+        size = 6 * self.ids.nbytes + self.x.nbytes + self.measurements.nbytes
+        size += len(repr(self.notes)) if self.notes else 0
         return size + sum(curve.nbytes for curve in self.curves.values()) if self.curves else size
 
     def take(self, index: Ints | Bools | Sequence[int] | slice) -> "ResultTable":

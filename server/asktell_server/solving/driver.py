@@ -52,9 +52,9 @@ class Driver(Stateful):
         steps: int = 0,
         widened: Bools | None = None,
     ) -> None:
-        self.solver = solver
+        self.chosen = solver
         self.guide: Guide | None = None
-        """From the first pin or indirect result on. It is then the `solver`."""
+        """In front of the `chosen` solver, from the first pin or indirect result on."""
         self._memory = Memory(solver.problem.domain.dimension)
         self.synchronous = synchronous
         self.learns_outside = learns_outside
@@ -64,6 +64,11 @@ class Driver(Stateful):
         """Until the first turn, which low and high bounds have moved outward during the run."""
         self._hint_due = 0  # in candidates
         self._awaited: IdMap[Awaited] = IdMap()
+
+    @property
+    def solver(self) -> Solver:
+        """The one that takes the turns."""
+        return self.guide or self.chosen
 
     def expected_points(self, turn: Turn) -> int:
         return min(turn.count, self.batch_hint) if turn.natural else turn.count
@@ -122,7 +127,7 @@ class Driver(Stateful):
             return
         from asktell_solvers.guide.solver import Guide  # imports SciPy, which is slow
 
-        self.solver = self.guide = Guide(self.solver, space.level_costs, self._memory)
+        self.guide = Guide(self.chosen, space.level_costs, self._memory)
         self.guide.recall_pending(*self._look_up(self._awaited.first(_RECALLED)))
 
     def _catch_up(self, turn: Turn, space: Space) -> None:
@@ -137,9 +142,9 @@ class Driver(Stateful):
         if forgotten:
             self._forget(forgotten)
         if told:
-            self._observe(join(told), turn.scoring, space)
-        if told and self._widened is not None:
-            self._look_beyond(join(told), space, self._widened)
+            self._observe(results := join(told), turn.scoring, space)
+            if self._widened is not None:
+                self._look_beyond(results, space, self._widened)
         self._widened = None
 
     def _look_beyond(self, history: ResultTable, space: Space, widened: Bools) -> None:

@@ -20,8 +20,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import psutil
-
 from asktell_server.errors import StoreInUse
 from asktell_server.storage import files
 from asktell_server.storage.fence import draft_path
@@ -267,4 +265,6 @@ def _boot_id() -> str:
     try:
         return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     except OSError:
+        import psutil  # slow to import
+
         return str(psutil.boot_time())

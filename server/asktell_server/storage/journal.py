@@ -20,8 +20,6 @@ from asktell_solvers.state import restore, save
 
 log = logging.getLogger(__name__)
 
-_WITH_POINTS = (events.Proposed, events.Added, events.Queued)
-_WITH_MEASUREMENTS = (events.Told, events.Added)
 _SMALL_RECORD = 16_000  # in bytes; a larger one would gain little in a run
 
 
@@ -37,21 +35,28 @@ class MemoryJournal:
             return
         self.entries += entries
         for event, _ in entries:
-            self._bytes += 400
-            if isinstance(event, _WITH_POINTS):
-                self._bytes += event.x.nbytes + 100 * len(event.x)
-            if isinstance(event, _WITH_MEASUREMENTS):
-                self._bytes += event.measurements.nbytes
-            if isinstance(event, events.Progressed):
-                self._bytes += len(event.reports) * (200 + 32 * len(event.reports[0][-1]))
-            if isinstance(event, events.Added):
-                self._bytes += sum(curve.nbytes for curve in event.curves.values())
-            if isinstance(event, events.Changed):
-                self._bytes += len(event.before) + len(event.after)
-            if notes := getattr(event, "notes", None):
-                self._bytes += len(repr(notes))
+            self._bytes += 400 + _size(event)
         if self._bytes > limits.EPHEMERAL_BYTES:
             self.entries = None
+
+
+def _size(event: events.Event) -> int:
+    """About how many bytes its points, measurements and texts take."""
+    match event:
+        case events.Handed():
+            return 0
+        case events.Told():
+            return event.measurements.nbytes + (len(repr(event.notes)) if event.notes else 0)
+        case events.Proposed() | events.Queued():
+            return event.x.nbytes + 100 * len(event.x)
+        case events.Added():
+            arrays = (event.x, event.measurements, *event.curves.values())
+            return sum(each.nbytes for each in arrays) + 100 * len(event.x) + len(repr(event.notes))
+        case events.Progressed():
+            return len(event.reports) * (200 + 32 * len(event.reports[0][-1]))
+        case events.Changed():
+            return len(event.before) + len(event.after)
+    return len(repr(getattr(event, "notes", "")))
 
 
 class StoredJournal:

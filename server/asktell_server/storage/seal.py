@@ -44,7 +44,9 @@ class Seal:
     def _imprint(self) -> bytes:
         imprint = b""
         for file in self._files:
-            with suppress(FileNotFoundError):
+            try:
                 found = os.stat(file)  # noqa: PTH116 (twice as fast, on every commit)
-                imprint += b"%d %d %d " % (found.st_ino, found.st_ctime_ns, found.st_mtime_ns)
+            except FileNotFoundError:
+                continue
+            imprint += b"%d %d %d " % (found.st_ino, found.st_ctime_ns, found.st_mtime_ns)
         return imprint.ljust(_BYTES)

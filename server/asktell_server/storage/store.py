@@ -166,6 +166,7 @@ class Store:
         if self._queue:
             waiter = asyncio.get_running_loop().create_future()
             self._waiters.append(waiter)
+            await asyncio.sleep(0)  # the commit comes first; to be woken would take another turn
             await waiter
 
     def _flush_quietly(self) -> None:

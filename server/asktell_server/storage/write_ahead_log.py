@@ -5,11 +5,11 @@ So every log begins by changing a mark in the database, from one random name to 
 that bears neither name is not that log's. The offsets are from sqlite.org/fileformat2.html.
 """
 
+import os
 import re
 import secrets
 import sqlite3
 import struct
-from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,14 +21,13 @@ _HEADERS = struct.Struct(">8xI20xI20x")  # the page size, and the first frame's 
 _LARGEST_PAGE = 65536
 
 
-@lru_cache  # every commit needs it
 def path_of(store: Path) -> Path:
     return store.with_name(f"{store.name}-wal")
 
 
 def size(store: Path) -> int:
     try:
-        return path_of(store).stat().st_size
+        return os.stat(f"{store}-wal").st_size  # noqa: PTH116 (twice as fast, on every commit)
     except FileNotFoundError:
         return 0
 

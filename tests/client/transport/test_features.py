@@ -8,7 +8,7 @@ import pytest
 
 import asktell
 from asktell.client import in_memory
-from asktell.transport.links import GrpcLink
+from asktell.transport.grpc_link import GrpcLink
 from asktell_proto import pb
 from asktell_proto.features import FEATURES
 

@@ -391,7 +391,7 @@ class Machine:
         page = self.call_again("ListEvaluations", request)
         self.model.expect_view(view, page)
         if driver := self.server.session.driver:
-            solver = driver.guide.inner if driver.guide else driver.solver
+            solver = driver.chosen
             self.check_the_solver(solver, self.server.session.state.unobserved)
 
     def check_the_solver(self, solver, unobserved):

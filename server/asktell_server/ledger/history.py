@@ -19,6 +19,9 @@ from asktell_solvers.state import Stateful
 CHUNK_BYTES = 1_000_000
 _PARTS_PER_JOIN = 128
 
+Pauses = Iterator[None]
+"""Work on a whole history, which is done by iterating. It pauses after each chunk."""
+
 
 class ChunkStore(Protocol):
     """Where a history keeps its older results. It is the ledger's only way out of memory."""
@@ -171,10 +174,10 @@ class History(Stateful):
         self._corrected = {id_: self.named(row[None])[0] for id_, row in self._corrected.items()}
         self._note_amendment()
 
-    def rewrite(self, chunks: list[ResultTable], scoring: Scoring) -> None:
+    def rewrite(self, chunks: list[ResultTable], scoring: Scoring) -> Pauses:
         """Take these for all results, as `read` gave them but converted. The old chunks stay in the
         store, where a replay of the journal needs them."""
-        tail = [chunks.pop()] if self._tail else []
+        chunks, tail = (chunks[:-1], chunks[-1:]) if self._tail else (chunks, [])
         self._superseded += len(self._chunks)
         self._chunks, self._unnamed_chunks, self.scoring = [], 0, scoring
         self._corrected, self._corrected_notes, self._moved, self._stopped_at = {}, {}, {}, {}
@@ -183,6 +186,7 @@ class History(Stateful):
         self.chunk_store.supersede(scoring)
         for chunk in filter(None, chunks):
             self._put(chunk)
+            yield
         self._tail = list(filter(None, tail))
         self._joined, self._tail_bytes = len(self._tail), sum(part.size() for part in self._tail)
 
@@ -243,8 +247,9 @@ class History(Stateful):
                 rows = rows.take(rows.counts())
             if len(rows) <= size:
                 return rows
-            newest = np.arange(len(rows) - size // 2, len(rows))
-            return rows.take(np.union1d(self._foremost(rows, size // 2), newest))
+            kept = np.arange(len(rows)) >= len(rows) - size // 2
+            kept[self._foremost(rows, size // 2)] = True
+            return rows.take(np.flatnonzero(kept))
 
         parts = []
         for chunk in self.read():
@@ -256,6 +261,11 @@ class History(Stateful):
     def _foremost(self, rows: ResultTable, count: int) -> Ints:
         """The best rows. Of a front that is too large, they are spread evenly."""
         scoring = self.scoring
+        if not (scoring.limits or scoring.has_front):  # spares most of the sorting
+            losses = scoring.losses(rows)
+            worst = np.nan_to_num(np.partition(losses, count)[count], nan=np.inf)
+            rivals = np.flatnonzero(losses <= worst)
+            return rivals[np.lexsort((rows.ids[rivals], losses[rivals]))][:count]
         ranking = scoring.ranking(rows)
         if scoring.has_front and len(feasible := ranking[scoring.feasible(rows)[ranking]]):
             front = feasible[nondominated(scoring.all_losses(rows)[feasible])]
@@ -277,9 +287,14 @@ class History(Stateful):
     def _amend(self, chunk: ResultTable) -> ResultTable:
         if not (self._corrected or self._moved or self._retracted):
             return chunk
-        kept = [id_ not in self._retracted for id_ in chunk.ids.tolist()]
-        chunk = chunk.take(np.array(kept, dtype=bool))
-        for row, id_ in enumerate(chunk.ids.tolist() if self._corrected or self._moved else ()):
+        ids = chunk.ids.tolist()
+        if not self._retracted.isdisjoint(ids):
+            chunk = chunk.take(np.array([id_ not in self._retracted for id_ in ids]))
+            ids = chunk.ids.tolist()
+        if self._corrected.keys().isdisjoint(ids) and self._moved.keys().isdisjoint(ids):
+            return chunk
+        chunk = chunk.take(slice(None))
+        for row, id_ in enumerate(ids):
             if id_ in self._moved:
                 chunk.x[row], placement = self._moved[id_]
                 chunk.placements[row] = chunk.placements[row] & ~OF_THE_POINT | placement

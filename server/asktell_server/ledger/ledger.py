@@ -14,6 +14,7 @@ import numpy as np
 from asktell_server.errors import FailedPrecondition, InvalidArgument, OutOfRange
 from asktell_server.ledger import events
 from asktell_server.ledger.asking import Asking
+from asktell_server.ledger.history import Pauses
 from asktell_server.ledger.result_table import Curves, Notes, ResultTable, only
 from asktell_server.ledger.revisions import Conversion
 from asktell_solvers.arrays import Floats
@@ -48,10 +49,10 @@ class Receipt(NamedTuple):
 class Ledger(Asking):
     """The keeper of a session's state, which turns calls into events."""
 
-    def change(self, event: events.Changed, conversion: Conversion, now: float) -> None:
+    def change(self, event: events.Changed, conversion: Conversion, now: float) -> Pauses:
         """Held candidates stay. So do those that were returned or queued, unless they have left the
         space. What else the old solver has proposed must not hold up the new one."""
-        self.state.apply_change(event, conversion, now)
+        yield from self.state.apply_change(event, conversion, now)
         self.unwritten.append((event, now))
         candidates = self.candidates
         off = self.state.off_the_space([*candidates.returned, *candidates.fresh])

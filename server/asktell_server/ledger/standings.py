@@ -1,5 +1,7 @@
 """What a session's results add up to: their number, their cost, the best and the front."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from asktell_server.ledger import events, prices
@@ -89,10 +91,10 @@ class Standings:
         self.front.add(results.ids[feasible], losses)
         return gain
 
-    def _find_best_again(self) -> None:
+    def _find_best_again(self, chunks: Iterable[ResultTable] | None = None) -> None:
         self.best, self.best_outside = Best(), Best()
         self.front = Front(len(self.scoring.objectives))
-        for chunk in self.history.read():
+        for chunk in chunks or self.history.read():
             self._consider(chunk)
 
     def _found(self, ids: list[int]) -> ResultTable:
@@ -109,8 +111,16 @@ class Standings:
             self.history.retract(event.ids)
             if old.failed().all():
                 return
-        self._find_best_again()
+        self._reconsider(event.ids)
         self.improved_at = self.charged
+
+    def _reconsider(self, ids: list[int]) -> None:
+        """After these were amended. The other results matter only if one of them was leading."""
+        leading = {self.best.rank[2], self.best_outside.rank[2]}
+        if self.scoring.has_front or not leading.isdisjoint(ids):
+            self._find_best_again()
+        elif found := self.history.find(ids):
+            self._consider(found)
 
     def _prices(self, results: ResultTable) -> Ints:
         return prices.of_results(results, self.rules.fidelity, self.rules.steps)

@@ -9,7 +9,7 @@ import numpy as np
 
 from asktell_server.ledger import events, prices
 from asktell_server.ledger.candidates import Candidates, fit
-from asktell_server.ledger.history import History
+from asktell_server.ledger.history import History, Pauses
 from asktell_server.ledger.prices import WHOLE
 from asktell_server.ledger.progress import Progress, Report
 from asktell_server.ledger.result_table import Placement, ResultTable
@@ -142,21 +142,23 @@ class LedgerState(Standings, Stateful):
                 self._apply_other(event, now)
                 self._stop_clock_if_finished(now)
 
-    def apply_change(self, event: events.Changed, conversion: Conversion, now: float) -> None:
-        """The one event that needs the knowledge of spaces and of their names."""
+    def apply_change(self, event: events.Changed, conversion: Conversion, now: float) -> Pauses:
+        """The one event that needs the knowledge of spaces and of their names. Nothing may look at
+        the state during a pause."""
         self.apply(event, now)
         self.revisions.append(Revision(*event, self.history.appended, now))
         chunks = []
         for chunk in self.history.read():
             self._count(chunk, -1)
             chunks.append(conversion.results(chunk))
+            yield
         rules, candidates, scoring = self.rules, self.candidates, conversion.scoring
         rules.steps, rules.fidelity = conversion.steps, conversion.fidelity
         rules.dimension, self.place = conversion.dimension, conversion.place
         for chunk in chunks:
             self._count(chunk, 1)
-        self.history.rewrite(chunks, scoring)
-        self._find_best_again()
+        yield from self.history.rewrite(chunks, scoring)
+        self._find_best_again(chunks)
         self.improved_at = self.charged
         candidates.convert(conversion.points)
         candidates.discounts = {}
@@ -198,7 +200,7 @@ class LedgerState(Standings, Stateful):
                 self._count(self._found(event.ids), -1)
                 self.history.move(event.ids, event.x, self.place(event.x))
                 self._count(self._found(event.ids), 1)
-                self._find_best_again()
+                self._reconsider(event.ids)
             case events.Answered():
                 self.receipts[event.request_id] = event.ids
             case events.Updated():

@@ -6,6 +6,7 @@ import random
 import re
 import secrets
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from itertools import islice
 
@@ -25,7 +26,6 @@ from asktell_server.ledger.history import MemoryChunks
 from asktell_server.ledger.revisions import Altered
 from asktell_server.sessions import description
 from asktell_server.sessions.attaching import check_same
-from asktell_server.sessions.conversion import Conversion
 from asktell_server.sessions.live_session import Host, Session, now
 from asktell_server.sessions.replay import Replay
 from asktell_server.sessions.revisions import altered_since
@@ -52,7 +52,8 @@ class Catalog:
         self.store = store
         self.host = Host(Workers(self._is_crowded), self._checkpoint)
         self.live: dict[str, Session] = {}
-        self._loading: dict[str, asyncio.Task[None]] = {}
+        self._loading: dict[str, asyncio.Task[object]] = {}
+        self._aside: dict[str, Session] = {}
         self._snapshot_seconds: dict[int, float] = {}
         self._next_tag = secrets.randbelow(len(_TAGS))
         self._started = now()
@@ -155,17 +156,28 @@ class Catalog:
         if larger:
             session.ledger.record(updated(rules, larger), now())
 
-    def change(self, session: Session, event: events.Changed, conversion: Conversion) -> Session:
-        """Another object takes the session's place, so that no call that is under way, and nothing
-        that was worked out for the old one, meets the new columns. Its solver must be idle."""
-        session.ledger.change(event, conversion, now())
-        session.rebuild_solver("the run was changed")
-        parts = (conversion.new, session.state, session.journal, self.host)
-        self.live[session.name] = changed = Session(session.name, session.tag, *parts)
-        changed.ledger = session.ledger  # with the events that are yet to be written
-        session.close(Unavailable("the run has just been changed; send the call again"))
-        log.info("session %r: changed. %s", session.name, " ".join(event.sentences))
-        return changed
+    async def set_aside(
+        self, session: Session, work: Callable[[Session], Awaitable[Session]]
+    ) -> Session:
+        """For long work that must have a session to itself, while other sessions go on. Its calls
+        wait as if it were being loaded, and then find what `work` returns. Its solver must be idle.
+        """
+        name = session.name
+        self._drop(session, Unavailable("the run is being changed; send the call again"))
+        self._aside[name] = session.successor(session.spec)
+
+        async def work_and_put_back() -> Session:
+            try:
+                self._aside[name] = done = await work(self._aside[name])
+                return done
+            finally:
+                del self._loading[name]
+                if not (back := self._aside.pop(name)).closed:
+                    self.live[name] = back
+
+        task = asyncio.create_task(work_and_put_back())
+        self._loading[name] = asyncio.create_task(asyncio.wait([task]))
+        return await asyncio.shield(task)  # a caller that hangs up must not leave it half done
 
     def _new_tag(self) -> int:
         while True:
@@ -213,7 +225,7 @@ class Catalog:
     async def summaries(self, after: str) -> tuple[list[pb.Session], str]:
         """A page of sessions by name, and the name to go on after."""
         stored = self.store.summaries(after, _SESSIONS_PER_PAGE)
-        names = sorted({*stored, *(name for name in self.live if name > after)})
+        names = sorted({*stored, *(name for name in (*self.live, *self._aside) if name > after)})
         page, size = [], 0
         for name in names[:_SESSIONS_PER_PAGE]:
             with suppress(NotFound):
@@ -277,12 +289,12 @@ class Catalog:
 
     def _forget(self, tags: set[int]) -> None:
         """These sessions are ahead of the store, so they have to be read from it again."""
-        for session in list(self.live.values()):
+        for session in [*self.live.values(), *self._aside.values()]:
             if session.tag in tags and isinstance(session.journal, StoredJournal):
                 self._drop(session, Unavailable("the store failed; send the call again"))
 
     def _drop(self, session: Session, reason: Refusal) -> None:
-        del self.live[session.name]
+        self.live.pop(session.name, None)
         self._snapshot_seconds.pop(session.tag, None)
         session.close(reason)
 
@@ -313,6 +325,8 @@ class Catalog:
     def close(self) -> None:
         """Refuse new calls, answer those that wait, and leave nothing to replay."""
         self._closing = True
+        for session in self._aside.values():
+            session.close(Unavailable("the server is stopping"))
         for session in list(self.live.values()):
             self._snapshot(session)
             self._drop(session, Unavailable("the server is stopping"))

@@ -1,7 +1,6 @@
 """Works out what a new spec would do to a running session, and refuses what cannot be done."""
 
 from collections.abc import Iterable
-from itertools import chain
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from asktell_server.ledger.revisions import Altered
 from asktell_server.ledger.state import LedgerState
 from asktell_server.sessions import change_words, scoring_spec
 from asktell_server.sessions.conversion import Conversion, number_for
+from asktell_server.sessions.live_session import Session
 from asktell_server.sessions.space_spec import without_former_values
 from asktell_server.sessions.spec import CompiledSpec
 from asktell_solvers.arrays import Bools, Floats, Ints
@@ -70,19 +70,20 @@ def _merge_scoring(spec: pb.SessionSpec, given: pb.SessionSpec) -> None:
     scoring_spec.write_scoring(scoring, spec)
 
 
-def plan(
-    state: LedgerState,
+async def plan(
+    session: Session,
     old: CompiledSpec,
     new: CompiledSpec,
     fill: dict[str, codec.Value],
     other_objective: bool,
 ) -> tuple[events.Changed, Conversion]:
     """Completes `new`, and changes nothing else. `other_objective` is about the spec's text."""
+    state = session.state
     if not state.history.chunk_store.complete:
         raise FailedPrecondition("spec: this ephemeral session has thinned its history")
     limits.at_most("spec: the number of changes", len(state.revisions) + 1, limits.CHANGES)
-    outputs = _side_outputs(state, {*new.columns.names, *new.first_scoring.names})
-    _keep_former_values(state, old, new, fill, outputs)
+    outputs = await _side_outputs(session, {*new.columns.names, *new.first_scoring.names})
+    await _keep_former_values(session, old, new, fill, outputs)
     _check_fill(new, fill)
     first, renamed = new.first_scoring.names[0], {}
     unheard_of = first not in (*outputs, *fill, *old.first_scoring.names)
@@ -91,7 +92,7 @@ def plan(
     conversion = Conversion(old, new, fill, renamed)
     if new.first_scoring.residual_count and not conversion.keeps_first_objective:
         raise FailedPrecondition("objectives: that of a fit is the sum of its squared residuals")
-    effect = _rehearse(state, conversion)
+    effect = await _rehearse(session, conversion)
     sentences = change_words.of_specs(conversion, renamed) + change_words.of_results(state, effect)
     altered = _altered(conversion) | (Altered.WORK if other_objective else 0)
     before, after = _stored(old.message), _stored(new.message)
@@ -127,18 +128,23 @@ def _altered(conversion: Conversion) -> Altered:
     return altered
 
 
-def _side_outputs(state: LedgerState, names: set[str]) -> dict[str, list[codec.Value]]:
+async def _side_outputs(session: Session, names: set[str]) -> dict[str, list[codec.Value]]:
     """The distinct values of those with these names."""
     found: dict[str, dict[tuple[bool, codec.Value], None]] = {}
-    for notes in chain((chunk.notes for chunk in state.history.read()), [state.candidates.outputs]):
+
+    def note(notes: Notes) -> None:
         for _, info in notes.values():
             for name in names.intersection(info):
                 found.setdefault(name, {})[isinstance(info[name], bool), info[name]] = None
+
+    async for chunk in session.chunks():
+        note(chunk.notes)
+    note(session.state.candidates.outputs)
     return {name: [value for _, value in values] for name, values in found.items()}
 
 
-def _keep_former_values(
-    state: LedgerState,
+async def _keep_former_values(
+    session: Session,
     old: CompiledSpec,
     new: CompiledSpec,
     fill: dict[str, codec.Value],
@@ -154,7 +160,7 @@ def _keep_former_values(
         if place is None:
             had = outputs.get(name, [])
         else:
-            had = old.columns.indexed[place] or _numbers_in(state, place)
+            had = old.columns.indexed[place] or await _numbers_in(session, place)
         if name in fill and (place is None or old.columns.conditional[place]):
             had = [*had, fill[name]]
         former: list[codec.Value] = []
@@ -175,10 +181,10 @@ def _keep_former_values(
     new.columns = Columns(new.message.space)
 
 
-def _numbers_in(state: LedgerState, column: int) -> list[codec.Value]:
-    points = [chunk.x for chunk in state.history.read()]
-    if ids := state.candidates.handed_out():
-        points.append(state.candidates.points(ids))
+async def _numbers_in(session: Session, column: int) -> list[codec.Value]:
+    candidates, points = session.state.candidates, [chunk.x async for chunk in session.chunks()]
+    if ids := candidates.handed_out():
+        points.append(candidates.points(ids))
     numbers: list[codec.Value] = np.unique(
         np.concatenate([[], *(x[:, column] for x in points)])
     ).tolist()
@@ -205,11 +211,12 @@ def _check_fill(new: CompiledSpec, fill: dict[str, codec.Value]) -> None:
             raise InvalidArgument(f"fill: {name} must be a finite number, not {value!r:.100}")
 
 
-def _rehearse(state: LedgerState, conversion: Conversion) -> change_words.Effect:
+async def _rehearse(session: Session, conversion: Conversion) -> change_words.Effect:
     """Convert all that the session has, to see that it can be done and what comes of it."""
     effect, removed = change_words.Effect(conversion.scoring), _Removed(conversion)
+    state = session.state
     switched_off = _RemovedEarlier(state, conversion)
-    for chunk in state.history.read():
+    async for chunk in session.chunks():
         converted = conversion.results(chunk)
         _check_known(conversion, converted.x)
         if (converted.valueless() & ~chunk.valueless()).any():

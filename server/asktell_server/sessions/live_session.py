@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
 
 from asktell_proto import codec
@@ -13,6 +13,7 @@ from asktell_server.errors import FailedPrecondition, InvalidArgument, Refusal, 
 from asktell_server.ledger import events
 from asktell_server.ledger.asking import AskArgs
 from asktell_server.ledger.ledger import Ledger
+from asktell_server.ledger.result_table import ResultTable
 from asktell_server.ledger.state import LedgerState
 from asktell_server.ledger.stopping import Stop
 from asktell_server.ledger.turns import Turn
@@ -89,6 +90,20 @@ class Session:
         """Let other calls in, between two parts of a long read."""
         await asyncio.sleep(0)
         self.check_open()
+
+    async def chunks(self) -> AsyncIterator[ResultTable]:
+        """The whole history, with other calls let in after each chunk."""
+        for chunk in self.state.history.read():
+            yield chunk
+            await self.give_way()
+
+    def successor(self, spec: CompiledSpec) -> "Session":
+        """Another object for this session, on which no call is under way."""
+        successor = Session(self.name, self.tag, spec, self.state, self.journal, self.host)
+        successor.ledger = self.ledger  # with the events that are yet to be written
+        successor.driver, successor.stored_solver_status = self.driver, self.stored_solver_status
+        successor.opened, successor.solver_seconds = self.opened, self.solver_seconds
+        return successor
 
     @property
     def busy(self) -> bool:

@@ -113,7 +113,9 @@ class Replay:
     async def _apply(self, state: LedgerState, event: events.Event, moment: float) -> None:
         if isinstance(event, events.Changed):
             old, self.spec = await self._compiled(event.before), await self._compiled(event.after)
-            state.apply_change(event, Conversion(old, self.spec, event.fill, event.renamed), moment)
+            conversion = Conversion(old, self.spec, event.fill, event.renamed)
+            for _ in state.apply_change(event, conversion, moment):
+                await asyncio.sleep(0)
         else:
             state.apply(event, moment)
 

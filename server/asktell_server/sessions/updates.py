@@ -1,5 +1,7 @@
 """Updates a session: its stop rules, the names of its measurements, or its whole spec."""
 
+import logging
+
 from asktell_proto import codec, pb
 from asktell_server import limits
 from asktell_server.errors import Aborted, FailedPrecondition, InvalidArgument
@@ -10,25 +12,48 @@ from asktell_server.sessions.live_session import Session, now
 from asktell_server.sessions.scoring_spec import check_target, compile_scoring, has_plain_limits
 from asktell_server.sessions.spec import CompiledSpec, check_size, compile_spec, stop_rules, updated
 
+log = logging.getLogger(__name__)
+
 
 async def update(catalog: Catalog, session: Session, request: pb.UpdateSessionRequest) -> Session:
     """Checks the whole request first. The session may become another object."""
     specs = await _old_and_new(session, request) if request.HasField("spec") else None
     found = _events_for(session, request, specs[1] if specs else None)
-    change = None
     if specs:
-        texts = (session.state.rules.objective, request.objective)
-        other_objective = request.HasField("objective") and texts[0] not in ("", texts[1])
-        fill = codec.from_scalars(request.fill.values)
-        change = changes.plan(session.state, *specs, fill, other_objective)
+        return await catalog.set_aside(
+            session, lambda it: _change(catalog, it, request, specs, found)
+        )
     if request.save:
         catalog.save(session)
-    if change:
-        change[1].new.message.ephemeral = session.spec.message.ephemeral
-        session = catalog.change(session, *change)
     for event in found:
         session.ledger.record(event, now())
     return session
+
+
+async def _change(
+    catalog: Catalog,
+    session: Session,
+    request: pb.UpdateSessionRequest,
+    specs: tuple[CompiledSpec, CompiledSpec],
+    others: list[events.Event],
+) -> Session:
+    """The session gets another object, so that nothing that was worked out for the old one meets
+    the new columns."""
+    texts = (session.state.rules.objective, request.objective)
+    other_objective = request.HasField("objective") and texts[0] not in ("", texts[1])
+    fill = codec.from_scalars(request.fill.values)
+    change, conversion = await changes.plan(session, *specs, fill, other_objective)
+    if request.save:
+        catalog.save(session)
+    conversion.new.message.ephemeral = session.spec.message.ephemeral
+    for _ in session.ledger.change(change, conversion, now()):
+        await session.give_way()
+    session.rebuild_solver("the run was changed")
+    for event in others:
+        session.ledger.record(event, now())
+    log.info("session %r: changed. %s", session.name, " ".join(change.sentences))
+    session.write_events()
+    return session.successor(conversion.new)
 
 
 async def _old_and_new(

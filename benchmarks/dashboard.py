@@ -17,6 +17,7 @@ import asktell
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browser import DashboardServer, launched_browser
+from cpu import cpu_seconds_of
 
 DIMENSION = 10
 DRAWN = "document.querySelector('#progress canvas') !== null"
@@ -38,24 +39,22 @@ def visit(page, server, name):
     page.wait_for_function(f"() => {DRAWN}")
 
 
-def cpu_seconds(server):
-    """Unlike wall time, these change little with the load on the machine."""
-
-    def used(processes):
-        return sum(sum(process.cpu_times()[:4]) for process in processes)
-
+def cpu_of_parts(server):
+    """The seconds of the server's loop, of its workers and of the browser."""
     loop = psutil.Process(server.process.pid)
     (driver,) = (child for child in psutil.Process().children() if "run-driver" in child.cmdline())
-    return np.array([used([loop]), used(loop.children()), used(driver.children(recursive=True))])
+    return np.array(
+        [*map(cpu_seconds_of, ([loop], loop.children(), driver.children(recursive=True)))]
+    )
 
 
 def cost_to_open(page, server, name):
     """From following the link to the first frame with the chart in it."""
     page.goto("about:blank")
     time.sleep(1)
-    before, start = cpu_seconds(server), time.perf_counter()
+    before, start = cpu_of_parts(server), time.perf_counter()
     visit(page, server, name)
-    wall, (loop, _, browser) = time.perf_counter() - start, cpu_seconds(server) - before
+    wall, (loop, _, browser) = time.perf_counter() - start, cpu_of_parts(server) - before
     return wall, loop, browser
 
 
@@ -86,10 +85,10 @@ def time_table(page, server, repeats):
         trials = []
         for round_ in range(repeats):
             page.wait_for_function(SETTLED)
-            before, start = cpu_seconds(server), time.perf_counter()
+            before, start = cpu_of_parts(server), time.perf_counter()
             act(round_)
             page.wait_for_function(SETTLED)
-            trials.append([time.perf_counter() - start, *(cpu_seconds(server) - before)])
+            trials.append([time.perf_counter() - start, *(cpu_of_parts(server) - before)])
         wall, loop, _, browser = np.median(trials, axis=0)
         print(f"{label:<40}{wall:.2f} s; CPU: server {loop:.2f} s, browser {browser:.2f} s")
 
@@ -102,9 +101,9 @@ def time_slowdown(page, server, session, rounds, seconds):
         costs = {}
         for is_open in (True, False) if round_ % 2 else (False, True):
             visit(page, server, "long") if is_open else page.goto("about:blank")
-            before = time.process_time() + cpu_seconds(server)[0]
+            before = time.process_time() + cpu_of_parts(server)[0]
             told = evaluate(session, 10, seconds=seconds)
-            cpu = time.process_time() + cpu_seconds(server)[0] - before
+            cpu = time.process_time() + cpu_of_parts(server)[0] - before
             costs[is_open] = np.array([seconds, cpu]) / told
         ratios.append(costs[True] / costs[False])
     for clock, column in zip(("wall", "CPU"), np.transpose(ratios), strict=True):
@@ -115,11 +114,11 @@ def time_slowdown(page, server, session, rounds, seconds):
 def time_cpu(page, server, session, seconds):
     """With one tell a second the page redraws at every refresh, and nearly all work is for it."""
     visit(page, server, "long")
-    before, start = cpu_seconds(server), time.perf_counter()
+    before, start = cpu_of_parts(server), time.perf_counter()
     while (wall := time.perf_counter() - start) < seconds:
         evaluate(session, 10, evaluations=10)
         time.sleep(1)
-    loop, models, browser = (cpu_seconds(server) - before) / wall
+    loop, models, browser = (cpu_of_parts(server) - before) / wall
     print(f"share of a core: server {loop:.1%}, models {models:.1%}, browser {browser:.1%}")
 
 

@@ -10,21 +10,19 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 import asktell
 from asktell.tables.download import download
 from asktell_proto import pb
+from cpu import cpu_seconds
 
 DIMENSION = 10
 
 
-def cpu_seconds(action: Callable[[], object]) -> float:
-    """Of this process and of its server together."""
-    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    start = sum(sum(process.cpu_times()[:2]) for process in processes)
+def cost(action: Callable[[], object]) -> float:
+    start = cpu_seconds()
     action()
-    return sum(sum(process.cpu_times()[:2]) for process in processes) - start
+    return cpu_seconds() - start
 
 
 def compare(session: asktell.Session) -> None:
@@ -44,7 +42,7 @@ def compare(session: asktell.Session) -> None:
             ),
         }
         for name, contest in contests.items():
-            ours, theirs = map(cpu_seconds, contest)
+            ours, theirs = map(cost, contest)
             print(f"{name}: {ours:.1f} s, pandas {theirs:.1f} s, ratio {ours / theirs:.2f}")
 
 

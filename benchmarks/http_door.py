@@ -6,16 +6,14 @@ uv run benchmarks/http_door.py
 import http.client
 import json
 import socket
-import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from timing import child, report, side_by_side
+from timing import child, report, served, side_by_side
 
 # isort: split
-import asktell
 from service import DIMENSION, fsync_step
 
 
@@ -54,10 +52,7 @@ def serve_echo():
 def main():
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(dir="."))
-        serve = ["serve", "--store", Path(folder, "s.db"), "--listen", "127.0.0.1:0", "--http", 0]
-        stack.enter_context(child("-m", "asktell", *serve, stderr=subprocess.DEVNULL))
-        file = Path(folder, "s.db.connection.json")
-        client = stack.enter_context(asktell.connect(file, timeout=60))
+        client, _ = stack.enter_context(served(folder, "--http", 0))
         echo = stack.enter_context(child(__file__, "echo")).stdout.readline().decode().strip()
         steps = {
             "bare echo": exchange_step(echo, "x" * 43, "echo"),

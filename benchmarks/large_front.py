@@ -7,13 +7,12 @@ Each session starts with so many results, a tenth of them on the front. The two 
 
 import statistics
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 import asktell
+from cpu import cpu_seconds
 
 DIMENSION, STEPS, TURNS = 8, 300, 7
 
@@ -34,16 +33,11 @@ def prepared(client, objectives, results):
     return session
 
 
-def cpu():
-    servers = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(True))
-    return time.process_time() + servers
-
-
 def seconds_per_step(session, objectives):
-    batch, began = session.ask(1), cpu()
+    batch, began = session.ask(1), cpu_seconds()
     for _ in range(STEPS):
         batch = session.exchange(batch.ids, losses(batch.x, objectives), 1)
-    seconds = (cpu() - began) / STEPS
+    seconds = (cpu_seconds() - began) / STEPS
     session.tell(batch.ids, losses(batch.x, objectives))
     return seconds
 

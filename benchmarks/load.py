@@ -25,6 +25,7 @@ import asktell
 from asktell.transport.grpc_link import grpc
 from asktell_proto import codec, pb
 from asktell_proto.v1.service_pb2_grpc import AskTellServiceStub
+from cpu import cpu_seconds_of
 from harness import ServerProcess
 
 BOX = [(-5, 5)] * 10
@@ -38,8 +39,8 @@ def megabytes(server):
     return psutil.Process(server.process.pid).memory_info().rss / 1e6
 
 
-def cpu_seconds(server):
-    return sum(psutil.Process(server.process.pid).cpu_times()[:2])
+def server_seconds(server):
+    return cpu_seconds_of([psutil.Process(server.process.pid)])
 
 
 def percentiles(seconds):
@@ -88,13 +89,13 @@ def crowd(server, client, _):
         print(f"  {connections} sockets, server memory {megabytes(server):.0f} MB")
         await tasks
 
-    before = cpu_seconds(server)
+    before = server_seconds(server)
     asyncio.run(everyone())
     history = session.history()
     assert len(set(history.ids)) == len(history) == budget
     assert len(set(history.evaluators)) == count
     print(f"  a tell and the next ask: {percentiles(waits)}")
-    print(f"  server CPU per evaluation: {(cpu_seconds(server) - before) / budget * 1e3:.2f} ms")
+    print(f"  server CPU per evaluation: {(server_seconds(server) - before) / budget * 1e3:.2f} ms")
 
 
 def progress(server, client, _):
@@ -146,11 +147,11 @@ def _report_progress(server, client, steps):
     async def everyone():
         tasks = [asyncio.create_task(evaluator(number)) for number in range(reporters + tellers)]
         await asyncio.sleep(start + 10 - time.monotonic())
-        before = cpu_seconds(server)
+        before = server_seconds(server)
         ended, _ = await asyncio.wait(tasks, timeout=35, return_when=asyncio.FIRST_COMPLETED)
         for task in ended:
             task.result()  # which raises what ended it
-        return cpu_seconds(server) - before
+        return server_seconds(server) - before
 
     used, status = asyncio.run(everyone()), session.status()
     for part, seconds in waits.items():
@@ -192,7 +193,7 @@ def million(server, client, _):
         server.start()
         with timed("of which reopening the session"):
             assert client.session("million").ask(1)
-    print(f"  server CPU for that: {cpu_seconds(server):.2f} s")
+    print(f"  server CPU for that: {server_seconds(server):.2f} s")
     with timed("read the whole history"):
         history = session.history()
     assert len(history) == count
@@ -204,7 +205,7 @@ def million(server, client, _):
     server.start()
     with timed("reopen from the journal alone"):
         assert session.status().evaluations == count
-    print(f"  server CPU for that: {cpu_seconds(server):.2f} s")
+    print(f"  server CPU for that: {server_seconds(server):.2f} s")
 
 
 def fit(server, client, _):

@@ -12,7 +12,7 @@ import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from timing import cpu_seconds
+from cpu import cpu_seconds
 
 # isort: split
 import numpy as np

@@ -1,4 +1,4 @@
-"""What the timing scripts share: a clock over several processes, and servers to time."""
+"""What the timing scripts share: turns side by side, and servers to time."""
 
 import os
 import statistics
@@ -12,9 +12,8 @@ from typing import NamedTuple
 for library in ("OPENBLAS", "OMP", "MKL"):
     os.environ[f"{library}_NUM_THREADS"] = "1"
 
-import psutil  # noqa: E402
-
 import asktell  # noqa: E402
+from cpu import cpu_seconds  # noqa: E402
 
 
 class Cost(NamedTuple):
@@ -25,12 +24,6 @@ class Cost(NamedTuple):
 
     def __str__(self):
         return f"{self.wall * 1e6:10.1f} µs wall {self.cpu * 1e6:10.1f} µs CPU"
-
-
-def cpu_seconds():
-    """Of this process and all its live descendants."""
-    children = psutil.Process().children(recursive=True)
-    return time.process_time() + sum(sum(child.cpu_times()[:2]) for child in children)
 
 
 def measure(step, seconds=1.0):
@@ -68,7 +61,7 @@ def child(*arguments, **options):
 
 
 @contextmanager
-def served(folder):
+def served(folder, *options):
     """A client of a fresh `asktell serve`, and that server's connection file."""
     store = Path(folder, "store.db")
     file = Path(f"{store}.connection.json")
@@ -80,6 +73,7 @@ def served(folder):
         store,
         "--listen",
         "127.0.0.1:0",
+        *options,
         stderr=subprocess.DEVNULL,
     )
     with serve, asktell.connect(file, timeout=60) as client:

@@ -9,7 +9,7 @@ import warnings
 from functools import cache, partial
 from pathlib import Path
 
-from ..field.run import cpu_seconds
+from ..cpu import cpu_seconds
 from ..peers import Table
 from . import awkward, lcbench, recorded
 from .ours import OURS

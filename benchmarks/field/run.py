@@ -11,19 +11,13 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-import psutil
 
+from ..cpu import cpu_seconds
 from ..peers import Table
 from .optimizers import OPTIMIZERS
 from .suite import problems
 
 GROUPS = ["lab", "tuning", "basins", "rough"]
-
-
-def cpu_seconds():
-    """Of this process and all below it, such as a private server and its workers."""
-    below = psutil.Process().children(recursive=True)
-    return time.process_time() + sum(sum(process.cpu_times()[:4]) for process in below)
 
 
 def run_once(load, optimizer, seed):

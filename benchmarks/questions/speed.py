@@ -12,10 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import psutil
 from sklearn.ensemble import RandomForestRegressor
 
 import asktell
+
+from ..cpu import cpu_seconds_below
 
 DIMENSION, POINTS = 10, 100
 
@@ -25,10 +26,6 @@ def results(count):
     x = rng.random((count, DIMENSION))
     values = np.sin(4 * x[:, 0] * x[:, 1]) + ((x - 0.3) ** 2).sum(axis=1)
     return x, values + 0.05 * rng.standard_normal(count)
-
-
-def server_seconds():
-    return sum(sum(each.cpu_times()[:2]) for each in psutil.Process().children(recursive=True))
 
 
 def timed(call, *arguments):
@@ -51,11 +48,11 @@ def measure(count, limits, folder):
             time.sleep(0.02)
             return timed(session.tell, [next(ids)], [asktell.Outcome(2.0, [0.0] * limits)])
 
-        alone, meanwhile, before = [tell() for _ in range(20)], [], server_seconds()
+        alone, meanwhile, before = [tell() for _ in range(20)], [], cpu_seconds_below()
         first = pool.submit(timed, session.predict, x[:POINTS])
         while not first.done():
             meanwhile.append(tell())
-        cpu = server_seconds() - before
+        cpu = cpu_seconds_below() - before
         refit, again = (timed(session.predict, x[:POINTS]) for _ in range(2))
     print(
         f"{count:,} results, {limits} limits: the first answer takes {first.result():.2f} s "

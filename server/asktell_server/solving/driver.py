@@ -75,8 +75,12 @@ class Driver(Stateful):
 
     def seconds_for(self, turn: Turn) -> float:
         observed = sum([len(item) for item in turn.unobserved if isinstance(item, ResultTable)])
+        count = self.expected_points(turn)
         try:
-            return self.solver.seconds_for(observed, self.expected_points(turn))
+            seconds = self.solver.seconds_for(observed, count)
+            if self.guide and turn.pin is not None:
+                return max(seconds, self.guide.seconds_to_choose(count))
+            return seconds
         except SOLVER_ERRORS:
             return 0.0
 

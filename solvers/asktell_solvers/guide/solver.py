@@ -191,8 +191,12 @@ class Guide(Solver):
         return {"phase": "searching on a model that draws on indirect results"}
 
     def seconds_for(self, observed: int, count: int) -> float:
-        modelled = 0.03 * min(count, GUIDED) * (self.problem.objectives + self.problem.constraints)
-        return modelled + self.inner.seconds_for(observed, count)
+        may_choose = self.rehearsal or self.search.new_ground_left() or self._room() > 0
+        own = self.seconds_to_choose(count) if may_choose else 0.0
+        return own + self.inner.seconds_for(observed, count)
+
+    def seconds_to_choose(self, count: int) -> float:
+        return 0.03 * min(count, GUIDED) * (self.problem.objectives + self.problem.constraints)
 
     def _room(self) -> int:
         """How many more points at the last level it may choose."""

@@ -6,6 +6,7 @@ python benchmarks/load.py soak --minutes 30
 
 import argparse
 import asyncio
+import gc
 import itertools
 import os
 import sqlite3
@@ -153,7 +154,9 @@ def _report_progress(server, client, steps):
             task.result()  # which raises what ended it
         return server_seconds(server) - before
 
+    gc.disable()  # this process's own pauses would pass for the server's
     used, status = asyncio.run(everyone()), session.status()
+    gc.enable()
     for part, seconds in waits.items():
         print(f"  {part}: {percentiles(seconds)}")
     print(f"  {status.stopped:,} of {status.evaluations:,} stopped; {megabytes(server):.0f} MB")

@@ -4,6 +4,7 @@ import importlib
 from collections import deque
 from collections.abc import Iterable
 from itertools import accumulate, chain, count, pairwise
+from operator import attrgetter
 from typing import Any, ClassVar
 
 import numpy as np
@@ -99,7 +100,7 @@ class _Saver:
             numbers = self._numbers
             new = {id(item): vars(item) for item in items if id(item) not in numbers}
             numbers.update(zip(new, count(len(numbers))))
-            places = [numbers[id(item)] for item in items]
+            places = [*map(numbers.get, map(id, items))]
             columns = zip(*map(dict.values, new.values()), strict=True)
             fields = dict(zip(vars(items[0]), map(self.many, columns), strict=False))
             return {"objects": [_class_name(kind), fields, len(new), places]}
@@ -108,8 +109,9 @@ class _Saver:
 
 def _can_be_joined(arrays: list[np.ndarray]) -> bool:
     """Whether they are stacks of the same rows. Those in Fortran's order would lose it."""
-    forms = {(each.dtype, each.shape[1:], not each.ndim or each.flags.fnc) for each in arrays}
-    return len(forms) == 1 and not forms.pop()[-1]
+    forms = set(map(attrgetter("dtype", "shape", "flags.fnc"), arrays))
+    rows = {(dtype, shape[1:], bool(shape) and not fortran) for dtype, shape, fortran in forms}
+    return len(rows) == 1 and rows.pop()[-1]
 
 
 class _Restorer:

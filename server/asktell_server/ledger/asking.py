@@ -13,7 +13,7 @@ from asktell_server.ledger.state import LedgerState, pin_key
 from asktell_server.ledger.turns import Turn
 from asktell_solvers.arrays import Floats
 
-_HELD_PER_POINT_AHEAD = 64
+_HELD_PER_POINT_AHEAD = 32
 
 
 @dataclass(slots=True)
@@ -76,8 +76,8 @@ class Asking:
             taken = self.state.charged + candidates.open_price()
             room = ((rules.budget or limits.BUDGET) * WHOLE - taken) // WHOLE
             lacking = ask.count - candidates.available
-            # In a crowd, the next asks come long before anything more is to be learned.
-            ahead = min(population, len(candidates.held) // _HELD_PER_POINT_AHEAD)
+            # In a crowd, the next asks come long before a population learns anything more.
+            ahead = len(candidates.held) // _HELD_PER_POINT_AHEAD if population > 1 else 0
             return min(max(lacking, ahead) if lacking > 0 else 0, room), False
         if candidates.available or (rules.synchronous and candidates.held):
             return 0, True

@@ -35,8 +35,10 @@ def of_points(x: Floats, fidelity: Fidelity | None) -> Ints:
 
 
 def of_results(results: ResultTable, fidelity: Fidelity | None, steps: int) -> Ints:
-    prices, stopped_at = of_points(results.x, fidelity), results.stopped_at()
-    return np.where(stopped_at, np.maximum(1, prices * stopped_at // max(steps, 1)), prices)
+    prices = of_points(results.x, fidelity)
+    for row, step in results.last_steps():
+        prices[row] = max(1, prices.item(row) * step // max(steps, 1))
+    return prices
 
 
 def in_evaluations(price: int) -> float:

@@ -16,6 +16,8 @@ Notes = dict[int, tuple[str, dict[str, Any]]]
 Curves = dict[int, Floats]
 """For the ids that have reported progress, a row per step: the step, then the measurements."""
 
+_BYTES_PER_CURVE = 500  # apart from its numbers; it also takes as long to store as so many bytes
+
 
 class Placement(IntEnum):
     """How a result stands to what the session seeks. These are bits, of which it may have several,
@@ -112,9 +114,14 @@ class ResultTable(Stateful):
     def stopped_at(self) -> Ints:
         """The last step of each that was stopped, and 0 for the others."""
         steps = np.zeros(len(self), np.int64)
-        for row in np.flatnonzero(self.stopped()).tolist():
-            steps[row] = self.curves[self.ids.item(row)][-1, 0]
+        for row, step in self.last_steps():
+            steps[row] = step
         return steps
+
+    def last_steps(self) -> list[tuple[int, int]]:
+        """The row and the last step of each that was stopped."""
+        rows = self.stopped().nonzero()[0].tolist() if self.curves else []
+        return [(row, int(self.curves[self.ids.item(row)].item(-1, 0))) for row in rows]
 
     def stop_at(self, row: int, step: int) -> None:
         """Mark a row as stopped after that step or, for 0, as having run to its end."""
@@ -138,7 +145,9 @@ class ResultTable(Stateful):
         """About how many bytes they take."""
         size = 6 * self.ids.nbytes + self.x.nbytes + self.measurements.nbytes
         size += len(repr(self.notes)) if self.notes else 0
-        return size + sum(curve.nbytes for curve in self.curves.values()) if self.curves else size
+        if self.curves:
+            size += sum(_BYTES_PER_CURVE + curve.nbytes for curve in self.curves.values())
+        return size
 
     def take(self, index: Ints | Bools | Sequence[int] | slice) -> "ResultTable":
         """A copy of some rows."""

@@ -74,7 +74,8 @@ class Scoring(Stateful):
     def outcomes(self, measurements: Floats) -> Floats:
         """A column for each loss and then for each constraint value, with NaN for infinities."""
         known = np.where(np.isinf(measurements), np.nan, measurements)
-        return np.hstack([self._signs * known[:, : len(self._signs)], self.constraints(known)])
+        losses: Floats = self._signs * known[:, : len(self._signs)]
+        return np.hstack([losses, self.constraints(known)]) if self.limits else losses
 
     def thresholds(self) -> Floats:
         """For each objective, the highest loss that a limit of its name allows."""

@@ -126,18 +126,20 @@ class Standings:
         return prices.of_results(results, self.rules.fidelity, self.rules.steps)
 
     def _count(self, results: ResultTable, sign: int) -> None:
-        added, failed, related = results.added(), results.failed(), results.related()
-        price, asked = self._prices(results), ~added
+        added, failed, price = results.added(), results.failed(), self._prices(results)
+        stopped = results.stopped() & ~failed
 
         def number(rows: Bools) -> int:
             return sign * int(np.count_nonzero(rows))
 
-        self.charged += sign * int(price @ asked)
-        self.evaluations += number(asked)
-        self.failed += number(failed & asked)
-        self.stopped_early += number(results.stopped() & ~failed & ~related)
         if number(added):
+            asked, related = ~added, results.related()
             self.added_price += sign * int(price @ (added & ~related))
             self.added += number(added)
             self.added_failed += number(failed & added)
             self.related += number(related)
+            price, failed, stopped = price[asked], failed[asked], stopped & ~related
+        self.charged += sign * int(price.sum())
+        self.evaluations += sign * len(price)
+        self.failed += number(failed)
+        self.stopped_early += number(stopped)

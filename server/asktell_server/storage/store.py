@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 _PUT_CHUNK = (
     "INSERT INTO chunks VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET content = excluded.content"
 )
+_SNAPSHOT_DELAY = 0.05  # seconds
 
 _Writes = list[tuple[int, str, tuple[Any, ...]]]
 """Tag, statement and parameters."""
@@ -136,15 +137,15 @@ class Store:
 
     def put_snapshot(self, tag: int, records: int, summary: bytes, state: bytes) -> None:
         statement = "REPLACE INTO snapshots VALUES (?, ?, ?, ?)"
-        self._schedule(self._snapshots, tag, statement, (tag, records, summary, state))
+        self._write_later(tag, statement, tag, records, summary, state)
 
     def put_solver_snapshot(self, tag: int, state: bytes) -> None:
         statement = "REPLACE INTO solver_snapshots VALUES (?, ?)"
-        self._schedule(self._snapshots, tag, statement, (tag, state))
+        self._write_later(tag, statement, tag, state)
 
     def drop_snapshots(self, tag: int) -> None:
         for table in ("snapshots", "solver_snapshots"):
-            self._schedule(self._snapshots, tag, f"DELETE FROM {table} WHERE tag = ?", (tag,))
+            self._write_later(tag, f"DELETE FROM {table} WHERE tag = ?", tag)
 
     def delete(self, tag: int) -> None:
         self._write(tag, "UPDATE sessions SET name = NULL WHERE tag = ?", tag)
@@ -154,12 +155,15 @@ class Store:
             self._write(tag, statement, key(tag, 0), key(tag + 1, 0))
 
     def _write(self, tag: int, statement: str, *parameters: Any) -> None:
-        self._schedule(self._queue, tag, statement, parameters)
-
-    def _schedule(self, queue: _Writes, tag: int, statement: str, values: tuple[Any, ...]) -> None:
-        if not queue:
+        if not self._queue:
             asyncio.get_running_loop().call_soon(self._flush_quietly)
-        queue.append((tag, statement, values))
+        self._queue.append((tag, statement, parameters))
+
+    def _write_later(self, tag: int, statement: str, *parameters: Any) -> None:
+        """Calls have waited while a snapshot was taken, and are answered before it is written."""
+        if not self._snapshots:
+            asyncio.get_running_loop().call_later(_SNAPSHOT_DELAY, self._flush_quietly, True)
+        self._snapshots.append((tag, statement, parameters))
 
     async def committed(self) -> None:
         """Return once all that was written so far is on disk."""
@@ -169,18 +173,22 @@ class Store:
             await asyncio.sleep(0)  # the commit comes first; to be woken would take another turn
             await waiter
 
-    def _flush_quietly(self) -> None:
+    def _flush_quietly(self, with_snapshots: bool = False) -> None:
         with suppress(Refusal):  # the waiters have been told
-            self.flush()
+            self.flush(with_snapshots)
 
-    def flush(self) -> None:
+    def flush(self, with_snapshots: bool = True) -> None:
         """Commit now. This blocks the loop on purpose: a hop to a thread costs about as much as
         the fsync, and the calls that arrive meanwhile gather for the next commit."""
-        snapshots, self._snapshots = self._snapshots, []
         if self._queue:
             self._flush_journal()
-        if snapshots and self.writable:
-            # Apart, so that one which is damaged or does not fit costs no result.
+        if with_snapshots and self._snapshots:
+            self._flush_snapshots()
+
+    def _flush_snapshots(self) -> None:
+        """Apart, so that one which is damaged or does not fit costs no result."""
+        snapshots, self._snapshots = self._snapshots, []
+        if self.writable:
             try:
                 self._commit(snapshots)
             except (sqlite3.Error, OSError, OverflowError) as error:
@@ -205,6 +213,7 @@ class Store:
                 log.warning("%s", failure)
             tags = {tag for tag, _, _ in queue}
             self._unsaved_chunks = {key: c for key, c in chunks.items() if key[0] not in tags}
+            self._snapshots = []  # they may be ahead of the journal
             self.on_failure(tags)
         for waiter in waiters:
             if not waiter.done():

@@ -27,7 +27,7 @@ class Disk(Store):
         self._database = SimpleNamespace(connection=connection, is_copy=False, writable=True)
         self._database.before_writing = self._database.after_writing = lambda: None
 
-    def _flush_quietly(self):
+    def _flush_quietly(self, with_snapshots=False):
         """The real store's own commit, on the next pass of the loop, may come too late."""
 
     async def committed(self):

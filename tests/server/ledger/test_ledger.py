@@ -30,6 +30,7 @@ DIGESTS = {
     11: "dd8c79283b1e",
     12: "9e578296fb1f",
     13: "9e578296fb1f",
+    14: "9e578296fb1f",
 }
 """By version, a digest of the names of all that a snapshot holds. Never change an entry."""
 
@@ -59,6 +60,15 @@ def test_a_time_limit_reaches_the_solver_as_a_budget(rules, planned):
     ledger = new_ledger(**rules)
     ledger.tell(TellArgs(ask(ledger, 5, now=0.0), np.ones((5, 2))), 10.0)
     assert ledger.plan(AskArgs(1), 10.0).budget == planned
+
+
+@pytest.mark.parametrize(("held", "population", "count"), [(50, 10, 1), (640, 10, 20), (640, 1, 1)])
+def test_one_turn_serves_several_asks_of_a_crowd(held, population, count):
+    ledger = new_ledger()
+    ask(ledger, held, 0.0)
+    assert ledger.plan(AskArgs(1), 0.0, population).count == count
+    ledger.state.rules.budget = held + 1
+    assert ledger.plan(AskArgs(1), 0.0, population).count == 1
 
 
 def test_a_lease_lasts_while_it_is_renewed_and_no_lease_never_ends():

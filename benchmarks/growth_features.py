@@ -143,6 +143,14 @@ warmed("the same with 2 workers: steps", 100, lambda n: training(n, solver="cmae
 read_in_each_way("curves of 30 steps", 500, with_curves)
 
 
+@case("add and tell without curves, in a session with steps: results", 4_000)
+def _(client, size):
+    session = client.session("s", BOX, steps=30, solver="random", seed=1)
+    yield
+    session.add(points(size), sphere(points(size)))
+    evaluate(session, 1, size)
+
+
 @case("progress in your own loop: steps", 1_000)
 def _(client, size):
     session = client.session("s", BOX, steps=size, solver="cmaes", seed=1)

@@ -21,6 +21,8 @@ _NUMBER = {
     for mark, other in (".,", ",.")
 }
 """By the decimal mark: a number with an optional exponent, or one in groups of three digits."""
+_CERTAIN = re.compile(r"-?\d{1,20}(\.\d{4,}|\.\d\d?)?(e[-+]?\d\d?)?", re.ASCII)
+"""As most numbers are: finite, and without a point that could stand before thousands."""
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 # Of a number that had an exponent, Excel saves just three digits, as in 1.23E-05.
 _EXCEL_EXPONENT = re.compile(r"-?[1-9][.,]\d\dE([-+]\d{1,3})")
@@ -84,7 +86,7 @@ class NumberReader:
 
     def read(self, cell: str) -> float | None:
         """None if it is no number. Raises ValueError if it cannot be read with certainty."""
-        if _NOT_FINITE.fullmatch(cell):
+        if _CERTAIN.fullmatch(cell) or _NOT_FINITE.fullmatch(cell):
             return float(cell)
         readings = _readings(cell)
         if len(set(readings.values())) > 1:

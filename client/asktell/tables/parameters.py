@@ -14,6 +14,7 @@ class Parameters(Columns):
     def __init__(self, space: pb.Space) -> None:
         super().__init__(space)
         self.ranges = [p.real if p.HasField("real") else p.integer for p in space.parameters]
+        self.spans = [self._span(column) for column in range(len(self))]
         self._linear = space.linear
         self._conditions = [self._condition(parameter) for parameter in space.parameters]
 
@@ -29,7 +30,7 @@ class Parameters(Columns):
         condition = self._conditions[column]
         return condition is None or x[condition[0]] in condition[1]
 
-    def span(self, column: int) -> float:
+    def _span(self, column: int) -> float:
         """The width against which a change is judged. Every change to an integer matters."""
         if self.kinds[column] == "integer":
             return 0.0

@@ -246,7 +246,7 @@ class RecordReader:
             raise self._missing(name)
         if choices:
             return Number(self._choice(name, record[name], choices))
-        number = self._number(name, record[name], parameters.span(column))
+        number = self._number(name, record[name], parameters.spans[column])
         if not math.isfinite(number.value):
             raise ValueError(f"{name} is {number.value}, but a parameter must be finite")
         return number

@@ -1,6 +1,7 @@
 """Turns users' arguments into message fields, or into an error that names the argument."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,9 +25,14 @@ def fill(message: M, **fields: Any) -> M:
         try:
             message.MergeFrom(type(message)(**{name: _field_value(name, value)}))
         except (TypeError, ValueError, OverflowError, AttributeError) as error:
-            reason = "give a whole number, 0 or more" if name in _WHOLE else error
+            reason = _advice_on_count(value) if name in _WHOLE else error
             raise InvalidInput(f"{name} cannot be {value!r}: {reason}") from None
     return message
+
+
+def _advice_on_count(value: Any) -> str:
+    is_huge = isinstance(value, Integral) and int(value) > 0
+    return "it is far over the limit" if is_huge else "give a whole number, 0 or more"
 
 
 def _field_value(name: str, value: Any) -> Any:
@@ -47,7 +53,9 @@ def residuals(count: Any) -> pb.Residuals:
     try:
         return fill(pb.Residuals(), count=count)
     except InvalidInput:
-        raise InvalidInput(f"residuals must be their number, not {count!r:.200}") from None
+        raise InvalidInput(
+            f"residuals must be their number, not {count!r:.200}: {_advice_on_count(count)}"
+        ) from None
 
 
 def params(name: str, given: Any) -> pb.Params:

@@ -64,6 +64,10 @@ def read_result(result: Any, roles: Roles) -> tuple[Measured, Mapping[str, Any]]
 def progress_row(value: Any, roles: Roles) -> list[float]:
     """What was measured after a step, in any form of a result: each objective and then each limit,
     with NaN for those that are not given."""
+    if isinstance(value, float) and roles.is_one_number:
+        return [float(value)]
+    if isinstance(value, dict) and all(name in value for name in roles.objectives):
+        return [number(value.get(name, math.nan)) for name in (*roles.objectives, *roles.limits)]
     outcome = value if isinstance(value, Outcome) else Outcome(value)
     measured, _ = read_result(replace(outcome, stopped_at=1), roles)
     values = measured.values + [math.nan] * (len(roles.objectives) - len(measured.values))
@@ -74,7 +78,7 @@ def progress_row(value: Any, roles: Roles) -> list[float]:
 def check_step(step: Any, roles: Roles) -> int:
     if not roles.steps:
         raise ValueError("the session has no steps; create it with steps=N")
-    if not (isinstance(step, Integral) and 1 <= int(step) <= roles.steps):
+    if not (isinstance(step, int | Integral) and 1 <= int(step) <= roles.steps):
         raise ValueError(f"a step is a whole number from 1 to {roles.steps}, not {step!r}")
     return int(step)
 

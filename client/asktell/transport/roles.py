@@ -67,7 +67,9 @@ def declare(
     constraints: Constraints | None,
 ) -> None:
     """Write the arguments of those names into a message."""
-    if isinstance(objectives, Integral) and 0 < objectives < _ABSURD:
+    if isinstance(objectives, Integral) and objectives >= _ABSURD:
+        raise InvalidInput(f"objectives cannot be {objectives}: it is far over the limit")
+    if isinstance(objectives, Integral) and objectives > 0:
         goal = "max" if getattr(message, "maximize", False) else "min"
         objectives = {f"f{i + 1}": goal for i in range(objectives)} if objectives > 1 else None
     if objectives is not None:

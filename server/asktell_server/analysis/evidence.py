@@ -24,13 +24,12 @@ async def evidence(
     state, rng, parts = session.state, np.random.default_rng(0), []
     most = min(most, _MOST_NUMBERS // len(session.spec.columns))
     share, best, first = most / max(state.history.appended, 1), state.best.result, most // 10
-    for chunk in state.history.read():
+    async for chunk in session.chunks():
         wanted = usable(chunk)
         chosen = (rng.random(len(chunk)) < share) | (wanted.cumsum() <= first)
         chosen |= np.isin(chunk.ids, best.ids if best else [])
         parts.append(chunk.take(chosen & wanted))
         first -= int(wanted.sum())
-        await session.give_way()
     if not any(parts):
         return None
     rows = join(parts)

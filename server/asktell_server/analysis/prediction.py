@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 from asktell_proto import codec, pb
-from asktell_proto.limits import most_predicted
-from asktell_server import limits
 from asktell_server.analysis.evidence import declared_noise, evidence, partial_results
 from asktell_server.errors import FailedPrecondition
 from asktell_server.ledger.result_table import ResultTable
@@ -43,7 +41,6 @@ class _Data(NamedTuple):
 
 async def predict(session: Session, x: Floats) -> pb.PredictResponse:
     scoring = session.state.scoring
-    limits.at_most("x: the number of points", len(x), most_predicted(len(scoring.names)))
     roles, spec, workers = _roles(scoring), session.spec, session.host.workers
     async with _predicting:
         version, names = session.state.version, list(roles)

@@ -51,9 +51,8 @@ async def _compute(session: Session, best: ResultTable) -> pb.Uncertainty:
 
     async def read(rows: Ints) -> Floats:
         parts = [best.take(np.isin(best.ids, ids[rows]))]
-        for chunk in history.read():
+        async for chunk in session.chunks():
             parts.append(chunk.take(np.isin(chunk.ids, ids[rows]) & (chunk.ids != message.id)))
-            await session.give_way()
         found = join(parts)
         if len(found) < len(rows) or history.amendments != amendments:
             raise _ResultsGone
@@ -88,10 +87,9 @@ async def _compute(session: Session, best: ResultTable) -> pb.Uncertainty:
 async def _points(session: Session, best: ResultTable) -> tuple[Ints, Floats]:
     """Of the results that did not fail, by id, since the order told must not matter."""
     parts = [(best.ids, best.x)]
-    for chunk in session.state.history.read():
+    async for chunk in session.chunks():
         usable = ~chunk.failed() & ~chunk.indirect()
         parts.append((chunk.ids[usable], chunk.x[usable]))
-        await session.give_way()
     ids, x = map(np.concatenate, zip(*parts, strict=True))
     ids, rows = np.unique(ids, return_index=True)
     return ids, x[rows]

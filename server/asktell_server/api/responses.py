@@ -19,10 +19,7 @@ def history_page(
     session: Session, first: int, size: int, only_front: bool, with_curves: bool
 ) -> pb.ListEvaluationsResponse:
     """The results from that place in the order told."""
-    chunks = session.state.history.read(first)
-    if only_front:
-        front = session.state.front_ids()
-        chunks = (chunk.take(np.isin(chunk.ids, front)) for chunk in chunks)
+    chunks = session.state.history.read(first, session.state.front_ids() if only_front else None)
     page, room = pb.ListEvaluationsResponse(), limits.RESPONSE_BYTES
     for chunk in filter(None, chunks):
         added, room = _add_rows(page, session, chunk, size - len(page.ids), room, with_curves)

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from asktell_proto import codec, pb
+from asktell_proto.limits import most_predicted
 from asktell_server import limits
 from asktell_server.analysis.recommendation import recommendation
 from asktell_server.analysis.uncertainty import uncertainty
@@ -176,6 +177,9 @@ class Servicer:
 
         session = await self._in_known_columns(request.session)
         columns = session.spec.columns.at_last_level()
+        count = max(len(request.x) // len(columns), len(request.params))
+        most = most_predicted(len(session.state.scoring.names))
+        limits.at_most("x: the number of points", count, most)
         flat = requests.points("params", request.x, request.params, columns)
         return await predict(session, session.spec.points("x", flat))
 

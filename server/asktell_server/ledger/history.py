@@ -219,22 +219,24 @@ class History(Stateful):
     def is_retracted(self, id_: int) -> bool:
         return id_ in self._retracted
 
-    def read(self, first_number: int = 1) -> Iterator[ResultTable]:
-        """The results from that place on, a chunk at a time. Chunks may be empty."""
+    def read(self, first_number: int = 1, among: Ints | None = None) -> Iterator[ResultTable]:
+        """The results from that place on, or just those `among` some ids, a chunk at a time.
+        Chunks may be empty."""
         first_chunk = bisect_left(self._chunks, first_number, key=lambda chunk: chunk[0])
-        for chunk in self._chunks_and_tail(range(first_chunk, len(self._chunks))):
+        places = [
+            index
+            for index, (_, low, high) in enumerate(self._chunks[first_chunk:], first_chunk)
+            if among is None or ((among >= low) & (among <= high)).any()
+        ]
+        for chunk in self._chunks_and_tail(places):
+            if among is not None:
+                chunk = chunk.take(np.isin(chunk.ids, among))
             whole = len(chunk) == 0 or chunk.numbers[0] >= first_number
             yield chunk if whole else chunk.take(chunk.numbers >= first_number)
 
     def find(self, ids: Sequence[int]) -> ResultTable | None:
         """Those of the results that exist, in the order told."""
-        wanted = np.array(ids)
-        places = [
-            index
-            for index, (_, low, high) in enumerate(self._chunks)
-            if ((wanted >= low) & (wanted <= high)).any()
-        ]
-        found = [chunk.take(np.isin(chunk.ids, wanted)) for chunk in self._chunks_and_tail(places)]
+        found = list(self.read(among=np.array(ids)))
         return join(found) if any(found) else None
 
     def digest(self, size: int) -> ResultTable | None:

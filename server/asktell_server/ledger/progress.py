@@ -108,15 +108,18 @@ class Progress(Stateful):
 
     def end(self, results: ResultTable, batch_is_back: bool) -> None:
         """Take results, with their curves, in the place of any attempts."""
-        for id_ in results.ids.tolist():
+        unheard = []
+        for row, id_ in enumerate(results.ids.tolist()):
             attempts = self._remove(id_)
             # The rule has heard the latest attempt, which may not be the one that has ended.
             if attempts and results.curves.get(id_) is attempts[-1].curve and not self._synchronous:
                 continue
             self.rule.forget(id_)
-            if not self._synchronous:
-                self._report_curves(results.take(results.ids == id_))
+            if id_ in results.curves:
+                unheard.append(row)
         if not self._synchronous:
+            if unheard:
+                self._report_curves(results.take(unheard))
             self._conclude(results)
             return
         self._unheard.append(results)

@@ -9,7 +9,7 @@ import pytest
 import trustme
 
 import asktell
-from asktell.transport.connection import grpc
+from asktell.transport.grpc_link import grpc
 from asktell_proto.endpoint import is_loopback
 from asktell_proto.v1 import service_pb2
 from harness import ASKTELL, ServerProcess, cli, eventually, free_address, running

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 import asktell
-from asktell.transport.connection import grpc
+from asktell.transport.grpc_link import grpc
 from asktell_proto import pb
 from asktell_proto.v1 import service_pb2
 from harness import ServerProcess

@@ -15,7 +15,7 @@ import pytest
 
 import asktell
 from asktell.space import space_message
-from asktell.transport.connection import grpc
+from asktell.transport.grpc_link import grpc
 from asktell_proto import codec, pb
 from asktell_server import limits
 from asktell_server.errors import ResourceExhausted
@@ -82,6 +82,15 @@ def tell(count=1, **fields):
     return pb.TellRequest(session="s", ids=[1] * count, **fields)
 
 
+def objectives(count):
+    return [pb.Objective(name=f"f{number}") for number in range(count)]
+
+
+def points_by_name(count):
+    point = pb.PredictRequest(params=[pb.Params(values=codec.to_scalars({"x0": 0}))])
+    return pb.PredictRequest.FromString(b"\n\x01s" + point.SerializeToString() * count)
+
+
 LONG = "x" * (limits.NAME_LENGTH + 1)
 LEASE = codec.to_duration(1)
 PAST_A_LIMIT = {
@@ -97,6 +106,15 @@ PAST_A_LIMIT = {
     ),
     "options.covariance": lambda: creation(
         cube(10_000), name="new", solver="cmaes", options={"covariance": "full"}
+    ),
+    "objectives: their number": lambda: creation(name="new", objectives=objectives(50_000)),
+    "residuals must be 1 to": lambda: creation(name="new", residuals=pb.Residuals(count=2**32 - 1)),
+    "steps is": lambda: creation(name="new", steps=2**32 - 1),
+    "size of a curve": lambda: creation(name="new", steps=limits.STEPS, constraints=20),
+    "number of points is 10001": lambda: pb.PredictRequest(session="s", x=[0] * 10_001),
+    "number of points is 2500000": lambda: points_by_name(2_500_000),
+    "number of entries": lambda: pb.ReportProgressRequest(
+        session="s", progress=[pb.Progress()] * (limits.REPORTS + 1)
     ),
     "budget": lambda: creation(budget=limits.BUDGET + 1),
     "name has": lambda: creation(name=LONG),
@@ -148,15 +166,18 @@ def test_a_message_that_swells_when_parsed(capped, stub, within):
     assert caught.value.code() == Code.INVALID_ARGUMENT
 
 
-def failures(ids):
+def failures(ids, objectives=1):
     request = pb.TellRequest(session="s")
-    codec.put_arrays(request, ids=codec.ints(ids), values=np.full(len(ids), np.nan))
+    codec.put_arrays(request, ids=codec.ints(ids), values=np.full(len(ids) * objectives, np.nan))
     return request
 
 
 LARGEST = {
     "batch": lambda: creation(),
     "constraints": lambda: creation(constraints=limits.CONSTRAINTS),
+    "objectives": lambda: creation(cube(10), solver="cmaes", objectives=objectives(6)),
+    "residuals": lambda: creation(residuals=pb.Residuals(count=limits.RESIDUALS)),
+    "steps": lambda: creation(steps=limits.STEPS, constraints=18),
     "dimension": lambda: creation(cube(limits.DIMENSION), solver="cmaes"),
     "population": lambda: creation(cube(4), solver="amalgam", options={"population": 10**6}),
     "choices": lambda: creation([asktell.Choice(range(10_000)), (0, 1)], solver="cmaes"),
@@ -170,10 +191,10 @@ def test_the_largest_valid_requests(stub, within, what):
         with within(20):
             return send(stub, request)
 
-    call(LARGEST[what]())
+    spec = call(LARGEST[what]()).session.spec
     ids = call(pb.AskRequest(session="s", count=2**32 - 1)).ids
     assert call(pb.ListEvaluationsRequest(session="s", pending=True)).ids[0] == ids[0]
-    assert call(failures(ids)).accepted == len(ids) > 40
+    assert call(failures(ids, len(spec.objectives) or 1)).accepted == len(ids) > 40
     call(pb.AskRequest(session="s", natural=True, with_params=True))
     assert call(pb.ListEvaluationsRequest(session="s")).ids[0] == ids[0]
     assert (

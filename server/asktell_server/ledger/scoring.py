@@ -144,12 +144,15 @@ class Scoring(Stateful):
         ranked: Ints = order[~results.valueless()[order]]
         return ranked
 
-    def leader(self, results: ResultTable) -> tuple[Rank, int] | None:
-        """The rank and the place of the best row, unless all failed."""
+    def leader(self, results: ResultTable, rival: Rank = UNRANKED) -> tuple[Rank, int] | None:
+        """The rank and the place of the best row, unless all failed. It may be left out if it is
+        behind the `rival`."""
         values = results.values
         if not self.limits and len(values):  # then one look at the values usually tells
             row = int(values.argmin() if self.sign > 0 else values.argmax())
             value = values.item(row)
+            if (0.0, self.sign * value) > rival[:2]:
+                return None
             if value == value and (len(values) == 1 or np.count_nonzero(values == value) == 1):
                 return (0.0, self.sign * value, results.ids.item(row)), row
         for row in self.ranking(results)[:1].tolist():
@@ -167,7 +170,7 @@ class Best(Stateful):
 
     def consider(self, results: ResultTable, scoring: Scoring) -> bool:
         """Whether one of them is an improvement, and not just a tie."""
-        before, leader = self.rank, scoring.leader(results)
+        before, leader = self.rank, scoring.leader(results, self.rank)
         if leader and (leader[0] < before or self.result is None):
             self.rank, row = leader
             self.result = results.take(slice(row, row + 1))

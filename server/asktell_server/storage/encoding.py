@@ -1,6 +1,7 @@
 """Plain data and arrays as checksummed MessagePack: the form of everything in the store."""
 
 import zlib
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -32,14 +33,21 @@ def unpack(blob: bytes) -> Any:
 def _extension(value: Any) -> Any:
     if isinstance(value, range):
         return msgpack.Ext(_RANGE, msgpack.encode((value.start, value.stop, value.step)))
-    if isinstance(value, np.generic):
-        return value.item()
-    if not isinstance(value, np.ndarray) or value.dtype.hasobject:
+    if not isinstance(value, np.ndarray):
+        if isinstance(value, np.generic):
+            return value.item()
         raise TypeError(f"cannot store a {type(value).__name__}")
     # The order is kept because BLAS may round differently for another.
     order: Any = "F" if value.flags.fnc else "C"
-    fields = (value.dtype.str, value.shape, order, value.tobytes(order))
+    fields = (_type_name(value.dtype), value.shape, order, value.tobytes(order))
     return msgpack.Ext(_ARRAY, msgpack.encode(fields))
+
+
+@cache
+def _type_name(dtype: np.dtype[Any]) -> str:
+    if dtype.hasobject:
+        raise TypeError("cannot store an array of objects")
+    return dtype.str
 
 
 def _from_extension(code: int, data: memoryview) -> Any:

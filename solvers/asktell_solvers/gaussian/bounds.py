@@ -49,6 +49,8 @@ class Penalty(BoundaryRepair):
 
     def place(self, rows: Samples, model: Model) -> None:
         _snap(rows, model)
+        if rows.points.tobytes() == rows.samples.tobytes():  # as it mostly is, and quick to see
+            return
         excess = _excess(rows, model)
         if np.count_nonzero(excess):
             excess /= np.maximum(model.deviations(), 1e-100)

@@ -98,16 +98,16 @@ class CmaModel(Model):
         if generation.points is not None:
             self._centre_levels(generation, generation.points[: r.mu])
         y, z = self._steps(generation, 1.0)
-        y_mean = move = np.dot(r.weights[: r.mu], y[: r.mu])
+        y_mean = move = r.positive.dot(y[: r.mu])
         z_move = z
         if generation.drift is not None:
             # A late sample shapes C by the step that made it. For the mean and σ, taking it where
             # it lies would undo the progress made since, and repeating its step would overshoot.
             y_move, z_move = self._steps(generation, 0.5)
-            move = np.dot(r.weights[: r.mu], y_move[: r.mu])
+            move = r.positive.dot(y_move[: r.mu])
         self.age += 1
         self.mean = self.mean + family.stride * self.scale * move  # (42)
-        steady = self._adapt_scale(r, np.dot(r.weights[: r.mu], z_move[: r.mu]))
+        steady = self._adapt_scale(r, r.positive.dot(z_move[: r.mu]))
         self.path *= 1 - r.c_c  # (45)
         if steady:
             self.path += math.sqrt(r.c_c * (2 - r.c_c) * r.mu_eff) * y_mean
@@ -151,7 +151,7 @@ class CmaModel(Model):
         n = len(z_mean)
         self.sigma_path *= 1 - r.c_sigma
         self.sigma_path += math.sqrt(r.c_sigma * (2 - r.c_sigma) * r.mu_eff) * z_mean
-        length = math.sqrt(np.dot(self.sigma_path, self.sigma_path)) / self.expected_length
+        length = math.sqrt(self.sigma_path.dot(self.sigma_path)) / self.expected_length
         self.scale *= math.exp(min(1.0, r.c_sigma / r.d_sigma * (length - 1) / self.family.damping))
         limit = 1.5 + 1 / (n - 0.5) if self.family.classic else 1.4 + 2 / (n + 1)
         return length < limit * math.sqrt(1 - (1 - r.c_sigma) ** (2 * self.age))
@@ -160,10 +160,7 @@ class CmaModel(Model):
         self, r: Rates, generation: Generation, y: Floats, z: Floats, steady: bool
     ) -> None:
         """(46) and (47)."""
-        count, n = y.shape
-        weights = np.empty(count + 1)
-        np.multiply(r.weights, r.c_mu, out=weights[:-1])
-        weights[-1] = r.c_1
+        n, weights = y.shape[1], r.blend.copy()
         keep = 1 - r.c_1 - r.c_mu * r.weight_sum
         worst = z[r.mu :]
         if generation.normals is None:

@@ -19,6 +19,8 @@ class Rates:
 
     weights: Floats
     """One per rank. The first `mu` sum to 1; the rest are negative or 0."""
+    positive: Floats
+    """Those first ones."""
     mu: int
     mu_eff: float
     c_sigma: float
@@ -26,6 +28,8 @@ class Rates:
     c_c: float
     c_1: float
     c_mu: float
+    blend: Floats
+    """What each rank's step adds to the covariance, and last the evolution path."""
     weight_sum: float
     lag: int
     """For how many generations one factorization of the covariance may serve."""
@@ -58,7 +62,9 @@ def rates(
     weights = np.concatenate([positive, negative])
     d_sigma = 1 + 2 * max(0.0, math.sqrt((mu_eff - 1) / (n + 1)) - 1) + c_sigma
     lag = 1 if classic or diagonal else max(1, int(1 / (n * (c_1 + c_mu))))
-    return Rates(weights, mu, mu_eff, c_sigma, d_sigma, c_c, c_1, c_mu, float(weights.sum()), lag)
+    learning = (c_sigma, d_sigma, c_c, c_1, c_mu)
+    blend = np.append(weights * c_mu, c_1)
+    return Rates(weights, weights[:mu], mu, mu_eff, *learning, blend, float(weights.sum()), lag)
 
 
 def _current(n: int, mu_eff: float) -> tuple[float, float, float, float]:

@@ -75,7 +75,7 @@ class Full(Covariance):
         self._use_diagonal()
 
     def blend(self, keep: float, vectors: Floats, weights: Floats | float) -> None:
-        update = np.dot(vectors.T * weights, vectors)
+        update = (vectors.T * weights).dot(vectors)
         if keep:
             update += keep * self.matrix
         self.matrix = update
@@ -98,7 +98,7 @@ class Full(Covariance):
             self.inverse = self.inverse / factors
 
     def color(self, normals: Floats) -> Floats:
-        colored: Floats = np.dot(normals, self.factor.T)
+        colored: Floats = normals.dot(self.factor.T)
         return colored
 
     def whiten(self, steps: Floats) -> Floats:

@@ -18,7 +18,7 @@ import asktell
 from faults import preemption as cluster
 from faults.simulation import simulate
 from faults.simulation.features import Simulation
-from faults.storm import storm
+from faults.storm import KINDS, storm
 from faults.takeovers import takeovers as take_over
 
 
@@ -31,10 +31,12 @@ def simulation(_, size):
 
 
 def kills(folder, size):
-    """kill -9 at random moments, with evaluators killed and connections cut."""
-    for kind in ("plain", "steered"):
+    """kill -9 at random moments in four kinds of run, with evaluators killed and links cut."""
+    for kind in KINDS:
         (folder / kind).mkdir()
-        for what, count in storm(folder / kind, size or 200, seed=1, kind=kind).items():
+        for what, count in storm(
+            folder / kind, (size or 200) // len(KINDS), seed=1, kind=kind
+        ).items():
             print(f"  {kind}, {what}: {count:,}")
     print("  Nothing was lost or counted twice, and the budget is exact.")
 

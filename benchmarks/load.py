@@ -14,6 +14,7 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -28,12 +29,7 @@ from asktell_proto import codec, pb
 from asktell_proto.v1.service_pb2_grpc import AskTellServiceStub
 from cpu import cpu_seconds_of
 from harness import ServerProcess
-
-BOX = [(-5, 5)] * 10
-
-
-def rastrigin(x):
-    return (x**2 + 10 - 10 * np.cos(2 * np.pi * x)).sum(axis=-1)
+from session_kinds import BATCH, BOX, fill_session, rastrigin
 
 
 def megabytes(server):
@@ -164,13 +160,11 @@ def _report_progress(server, client, steps):
 
 
 def sessions(server, client, _):
-    """10,000 sessions in one store, each with one generation told."""
+    """10,000 sessions in one store, of six kinds, each with one generation told."""
     count = 10_000
     with timed("create, ask and tell in each"):
         for number in range(count):
-            session = client.session(f"s{number}", BOX, solver="cmaes", seed=number, lease=None)
-            batch = session.ask()
-            session.tell(batch.ids, rastrigin(batch.x))
+            fill_session(client, f"s{number}", number)
             if number + 1 in (count // 10, count):
                 print(f"  server memory after {number + 1:,}: {megabytes(server):.0f} MB")
     server.kill()
@@ -178,7 +172,7 @@ def sessions(server, client, _):
         server.start()
         assert client.session("s5000").ask(1)
     with timed("list them all"):
-        assert sum(status.evaluations for status in client.sessions()) == count * len(batch)
+        assert sum(status.evaluations for status in client.sessions()) == count * BATCH
     print(f"  store: {server.store.stat().st_size / 1e6:.0f} MB")
 
 
@@ -202,6 +196,15 @@ def million(server, client, _):
     assert len(history) == count
     with timed("correct one value"):
         session.correct(history.ids[0], 0.0)
+    with timed("change its space"), ThreadPoolExecutor() as thread:
+        other, waits = client.session("other", BOX, solver="random"), []
+        change = thread.submit(session.update, space=[(-4, 5), *BOX[1:]])
+        while not change.done():
+            start = time.perf_counter()
+            other.ask(1)
+            waits.append(time.perf_counter() - start)
+        change.result()
+    print(f"  another session's asks meanwhile: {percentiles(waits)}")
     server.terminate()
     with closing(sqlite3.connect(server.store)) as store, store:
         store.execute("DELETE FROM snapshots")
@@ -240,19 +243,31 @@ def fit(server, client, _):
     print(f"  EGO proposed {large.status().evaluations} points meanwhile")
 
 
+def _train(session):
+    batch = session.ask(2)
+    for id_, final in zip(batch.ids, rastrigin(batch.x), strict=True):
+        if all(session.progress(id_, step, final + 10 / step) for step in range(1, 11)):
+            session.tell(id_, final + 1)
+
+
 def soak(server, client, minutes):
-    """One endless session, with leases that expire, short sessions, reconnections and readers."""
+    """Three endless sessions, with leases that expire, short ones of every kind, reconnections and
+    readers."""
     session = client.session("endless", BOX, solver="cmaes", seed=1)
+    front = client.session("front", BOX, solver="cmaes", objectives=2, seed=1)
+    training = client.session("training", BOX, solver="cmaes", steps=10, seed=1)
     start, memory = time.monotonic(), []
     for second in range(60 * minutes):
         for _ in range(20):
             batch = session.ask(10)
             session.tell(batch.ids, rastrigin(batch.x))
+        batch = front.ask(10)
+        front.tell(batch.ids, np.column_stack([rastrigin(batch.x), rastrigin(batch.x - 1)]))
+        _train(training)
         with asktell.connect(server.address) as visitor:
-            brief = visitor.session(f"brief{second}", BOX, solver="cmaes", ephemeral=second % 2 > 0)
-            brief.tell((batch := brief.ask()).ids, rastrigin(batch.x))
-            if second % 10:
-                brief.delete()
+            fill_session(visitor, f"brief{second}", second // 2, ephemeral=second % 2 > 0)
+            if second % 14:
+                visitor.session(f"brief{second}").delete()
         with server.stub() as stub:
             stub.Ask(pb.AskRequest(session="endless", lease=codec.to_duration(0.1)))
         status = session.status()

@@ -14,7 +14,10 @@ import threading
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 import asktell
 from asktell_proto.endpoint import split_address
@@ -23,6 +26,9 @@ from harness import ASKTELL, ServerProcess, eventually, running, sphere
 
 RAISE = 25
 """The budget grows by this much after each kill, so that it often binds."""
+
+ROLES = {"plain": {}, "front": {"objectives": 2}, "fit": {"residuals": 2}}
+KINDS = [*ROLES, "steered"]
 
 
 class Cable:
@@ -67,14 +73,15 @@ class Cable:
 
 
 def storm(folder, kills, seed, kind="plain"):
-    """Returns what happened, in numbers. The other `kind` is "steered"."""
-    is_plain = kind == "plain"
+    """Returns what happened, in numbers."""
+    is_plain = kind in ROLES
     rng, tally, log = random.Random(seed), Counter(), folder / "acknowledged"
     log.touch()
     with ExitStack() as stack:
         server = stack.enter_context(ServerProcess(folder / "store.db"))
         client = stack.enter_context(asktell.connect(server.address))
-        session = (create if is_plain else steered.create)(client, RAISE, seed)
+        create_it = partial(create, **ROLES[kind]) if is_plain else steered.create
+        session = create_it(client, RAISE, seed)
         stack.callback((cable := Cable(server.address)).close)
         (folder / "cable.json").write_text(json.dumps(server.endpoint | {"address": cable.address}))
 
@@ -119,19 +126,19 @@ def storm(folder, kills, seed, kind="plain"):
         return tally | (audit if is_plain else steered.audit)(session, log)
 
 
-def create(client, budget, seed):
-    return client.session("storm", [(-5, 5)] * 10, solver="cmaes", budget=budget, seed=seed)
+def create(client, budget, seed, **roles):
+    box = [(-5, 5)] * 10
+    return client.session("storm", box, solver="cmaes", budget=budget, seed=seed, **roles)
 
 
 def audit(session, log):
     """Compare a finished session with the log of what its evaluators had acknowledged."""
     status, history = session.status(), session.history()
-    stored = dict(zip(history.ids.tolist(), history.values.tolist(), strict=True))
+    values = np.column_stack([history.residuals, history.values])[:, 0]  # the first number told
+    stored = dict(zip(history.ids.tolist(), values.tolist(), strict=True))
     assert len(stored) == len(history) == status.evaluations == status.budget
     assert not status.pending and not status.notes
-    assert all(
-        0 <= value - sphere(x) < 1e-5 for x, value in zip(history.x, history.values, strict=True)
-    )
+    assert all(0 <= value - sphere(x) < 1e-5 for x, value in zip(history.x, values, strict=True))
     answers = [json.loads(line) for line in log.read_text().splitlines()]
     acknowledged = [pair for answer in answers for pair in answer["results"]]
     assert all(stored[id_] == value for id_, value in acknowledged)
@@ -152,7 +159,8 @@ def _evaluate(connection_file, longest):
 
     def send_and_log(request, patience):
         answer, tell = (response := send(request, patience)).tell, request.tell
-        pairs = zip(tell.ids, tell.values, strict=True)
+        told = (tell.residuals or tell.values)[:: session.roles.vector or 1]
+        pairs = zip(tell.ids, told, strict=True)
         if results := [p for p in pairs if p[0] not in answer.conflicting_ids and p[1] == p[1]]:
             entry = {"accepted": answer.accepted, "repeated": len(answer.repeated_ids)}
             entry |= {"results": results, "evaluator": os.getpid()}
@@ -161,7 +169,8 @@ def _evaluate(connection_file, longest):
 
     def objective(x):
         time.sleep(random.uniform(0, longest))
-        return sphere(x) + 1e-6 * random.random()  # so that two evaluations can be told apart
+        value = sphere(x) + 1e-6 * random.random()  # so that two evaluations can be told apart
+        return [value, sphere(x - 1)] if session.roles.vector else value
 
     session.channel.send, over = send_and_log, False
     while not over:

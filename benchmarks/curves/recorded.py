@@ -5,7 +5,7 @@ python -m benchmarks.curves.recorded    # records those that are missing
 
 import itertools
 import warnings
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -25,48 +25,40 @@ def _split(name):
         "digits": lambda: datasets.load_digits(return_X_y=True),
         "cancer": lambda: datasets.load_breast_cancer(return_X_y=True),
         "friedman": lambda: datasets.make_friedman1(1000, noise=0.5, random_state=0),
+        "impedance": lambda: datasets.make_friedman3(1000, noise=0.03, random_state=0),
+        "spheres": lambda: datasets.make_hastie_10_2(n_samples=1000, random_state=0),
+        "clusters": lambda: datasets.make_classification(
+            1000, n_informative=8, n_classes=4, class_sep=1.5, random_state=0
+        ),
     }[name]()
+    if name == "impedance":  # its inputs differ in size by a factor of a thousand
+        inputs = inputs / inputs.std(axis=0)
     inputs = (inputs - inputs.mean(axis=0)) / (inputs.std(axis=0) + 0.1 * inputs.std())
-    if name == "friedman":
+    if name in ("friedman", "impedance"):
         targets = (targets - targets.mean()) / targets.std()
     trained, rest = np.split(np.random.default_rng(0).permutation(len(inputs)), [384])
     return inputs[trained], targets[trained], inputs[rest[:600]], targets[rest[:600]]
 
 
-def _classifier(data, score, seed, width, **settings):
-    from sklearn.neural_network import MLPClassifier
+def _network(data, solver, score, seed, rate, width, batch, depth=1, **settings):
+    """An epoch makes a step."""
+    from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-    inputs, labels, held_inputs, held_labels = _split(data)
-    network = MLPClassifier((width,), random_state=np.random.RandomState(seed), **settings)
-    for epoch in range(STEPS):
-        network.partial_fit(inputs, labels, classes=None if epoch else np.unique(labels))
-        chances = network.predict_proba(held_inputs)
-        if score == "error":
-            yield (chances.argmax(axis=1) != held_labels).mean()
-        else:
-            yield -np.log(chances[np.arange(len(chances)), held_labels] + 1e-12).mean()
-
-
-def digits_sgd(seed, rate, momentum, alpha, width, batch):
-    settings = {"learning_rate_init": rate, "momentum": momentum, "batch_size": batch}
-    return _classifier("digits", "error", seed, width, solver="sgd", alpha=alpha, **settings)
-
-
-def digits_adam(seed, rate, activation, alpha, width, batch):
-    settings = {"learning_rate_init": rate, "activation": activation, "batch_size": batch}
-    return _classifier("digits", "log loss", seed, width, alpha=alpha, **settings)
-
-
-def friedman_adam(seed, rate, depth, alpha, width, batch):
-    from sklearn.neural_network import MLPRegressor
-
-    inputs, targets, held_inputs, held_targets = _split("friedman")
-    settings = {"learning_rate_init": rate, "alpha": alpha, "batch_size": batch}
+    inputs, targets, held_inputs, held_targets = _split(data)
+    settings |= {"solver": solver, "learning_rate_init": rate, "batch_size": batch}
+    kind = MLPRegressor if score == "squares" else MLPClassifier
     settings |= {"hidden_layer_sizes": (width,) * depth}
-    network = MLPRegressor(random_state=np.random.RandomState(seed), **settings)
-    for _ in range(STEPS):
-        network.partial_fit(inputs, targets)
-        yield np.mean((network.predict(held_inputs) - held_targets) ** 2)
+    network = kind(random_state=np.random.RandomState(seed), **settings)
+    for epoch in range(STEPS):
+        is_first = kind is MLPClassifier and not epoch
+        network.partial_fit(inputs, targets, **{"classes": np.unique(targets)} if is_first else {})
+        if score == "squares":
+            yield np.mean((network.predict(held_inputs) - held_targets) ** 2)
+        elif score == "error":
+            yield (network.predict(held_inputs) != held_targets).mean()
+        else:
+            chances = network.predict_proba(held_inputs)
+            yield -np.log(chances[network.classes_ == held_targets[:, None]] + 1e-12).mean()
 
 
 def _boosting(data, seed, rate, depth, leaf, features, subsample):
@@ -94,22 +86,34 @@ _TREES = {
     "features": (1, 3, 8),
     "subsample": (0.3, 0.9),
 }
+_SGD = {"rate": (0.003, 0.01, 0.03, 0.1, 0.3, 1), "momentum": (0.5, 0.95), **_NETWORK}
 _ADAM_RATES = 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1
-GRIDS = {
-    "digits-sgd": (
-        digits_sgd,
-        {"rate": (0.003, 0.01, 0.03, 0.1, 0.3, 1), "momentum": (0.5, 0.95), **_NETWORK},
-    ),
-    "friedman-boosting": (lambda *point: _boosting("friedman", *point), _TREES),
-    "digits-adam": (
-        digits_adam,
-        {"rate": _ADAM_RATES, "activation": ("tanh", "relu"), **_NETWORK},
-    ),
-    "friedman-adam": (friedman_adam, {"rate": _ADAM_RATES, "depth": (1, 2), **_NETWORK}),
-    "cancer-boosting": (lambda *point: _boosting("cancer", *point), _TREES),
+_ADAM = {"rate": _ADAM_RATES, "activation": ("tanh", "relu"), **_NETWORK}
+_DEEP = {"rate": _ADAM_RATES, "depth": (1, 2), **_NETWORK}
+_FINE = {
+    "rate": (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2),
+    "depth": (1, 2, 3),
+    "alpha": (1e-4, 0.01, 0.1, 1),
+    "width": (6, 12, 24, 48),
+    "batch": (64, 192),
 }
-TUNED_ON = ["digits-sgd", "friedman-boosting"]
-SET_ASIDE = [name for name in GRIDS if name not in TUNED_ON]
+GRIDS = {
+    "digits-sgd": (partial(_network, "digits", "sgd", "error"), _SGD),
+    "friedman-boosting": (partial(_boosting, "friedman"), _TREES),
+    "clusters-adam": (partial(_network, "clusters", "adam", "error"), _FINE),
+    "spheres-sgd": (partial(_network, "spheres", "sgd", "log loss"), _SGD),
+    "impedance-adam": (partial(_network, "impedance", "adam", "squares"), _DEEP),
+    "cancer-adam": (partial(_network, "cancer", "adam", "log loss"), _ADAM),
+    "digits-adam": (partial(_network, "digits", "adam", "log loss"), _ADAM),
+    "friedman-adam": (partial(_network, "friedman", "adam", "squares"), _DEEP),
+    "cancer-boosting": (partial(_boosting, "cancer"), _TREES),
+    "digits-deep": (partial(_network, "digits", "adam", "error"), _FINE),
+    "clusters-sgd": (partial(_network, "clusters", "sgd", "log loss"), _SGD),
+    "spheres-adam": (partial(_network, "spheres", "adam", "error"), _DEEP),
+    "spheres-boosting": (partial(_boosting, "spheres"), _TREES),
+}
+TUNED_ON = list(GRIDS)[:6]
+SET_ASIDE = list(GRIDS)[6:]
 
 
 def record(name):
@@ -118,7 +122,7 @@ def record(name):
     rows = curves.reshape(-1, STEPS)
     for seed, point in enumerate(itertools.product(*grid.values())):
         try:
-            for step, value in enumerate(train(seed, *point)):
+            for step, value in enumerate(train(seed, **dict(zip(grid, point, strict=True)))):
                 rows[seed, step] = value
         except ValueError as error:  # the rest of the curve stays NaN
             if "non-finite" not in str(error):

@@ -13,6 +13,7 @@ from asktell_solvers.arrays import Floats, Ints
 from asktell_solvers.solver import FOREIGN, Problem, Results, Solver, Status
 from asktell_solvers.space.domain import Domain
 from asktell_solvers.space.mixed_domain import MixedDomain
+from asktell_solvers.wrapper import Wrapper
 
 _PATIENCE = 8
 """How often in one call the inner solver may repeat itself before other points stand in."""
@@ -40,15 +41,14 @@ def without_repeats(
     return Distinct(cls(replace(problem), options, seed), problem, seed)
 
 
-class Distinct(Solver):
+class Distinct(Wrapper):
     """A solver around another, whose repeated proposals it answers itself: from memory, or once
     their pending twin is told. If that one offers nothing new, unused points stand in."""
 
     def __init__(self, inner: Solver, problem: Problem, seed: int) -> None:
-        """`inner` has its own copy of `problem`."""
-        super().__init__(problem, {}, seed)
+        super().__init__(inner, problem, seed)
         self.rng = self.rng.spawn(1)[0]  # or it would draw the inner solver's own points
-        self.inner, self.domain = inner, problem.domain
+        self.domain = problem.domain
         self.known: dict[Key, bytes] = {}  # a row of `_packed` outcomes
         self.lasting: dict[Key, None] = {}  # a set, in the order of arrival
         self.handed: dict[int, tuple[int, Key]] = {}  # by id: the inner id and the point
@@ -73,22 +73,6 @@ class Distinct(Solver):
         if self.found_none:
             return "the space is used up: no point could be found that has not been tried"
         return None if self.drawn else self.inner.stop_reason
-
-    @property
-    def converged(self) -> bool:  # type: ignore[override]
-        return self.inner.converged
-
-    @property
-    def unevaluated(self) -> int:  # type: ignore[override]
-        return self.inner.unevaluated
-
-    @property
-    def guided_share(self) -> float:  # type: ignore[override]
-        return self.inner.guided_share
-
-    @property
-    def needs_only_a_start(self) -> bool:  # type: ignore[override]
-        return self.inner.needs_only_a_start
 
     def generation_size(self) -> int:
         return self.inner.generation_size()

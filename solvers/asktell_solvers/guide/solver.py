@@ -16,6 +16,7 @@ from asktell_solvers.guide.search import GuidedSearch
 from asktell_solvers.solver import FOREIGN, Results, Solver, Status
 from asktell_solvers.space.pins import PinnedDomain
 from asktell_solvers.surrogate.selection import GUIDED
+from asktell_solvers.wrapper import Wrapper
 
 _FIRST_ID = 2**62
 """Ids below this are the inner solver's."""
@@ -23,7 +24,7 @@ _MOST_RESULTS_PER_EVALUATION = 8.0
 """How many results a whole evaluation of the budget is expected to bring, if some are stopped."""
 
 
-class Guide(Solver):
+class Guide(Wrapper):
     """A solver in front of another, which is told all direct results, and a guess for
     each one that was stopped.
 
@@ -32,8 +33,8 @@ class Guide(Solver):
     """
 
     def __init__(self, inner: Solver, costs: Floats, memory: Memory) -> None:
-        super().__init__(replace(inner.problem), {}, int(inner.rng.integers(2**63)))
-        self.inner, self.next_id = inner, _FIRST_ID
+        super().__init__(inner, replace(inner.problem), int(inner.rng.integers(2**63)))
+        self.next_id = _FIRST_ID
         self.search = GuidedSearch(self.problem, costs, self.rng)
         self.last_level = len(costs) - 1
         self.inner_ids: dict[int, int] = {}
@@ -47,18 +48,6 @@ class Guide(Solver):
         self.rehearsal = None
         if inner.needs_only_a_start and self.last_level and not inner.next_id + memory.told:
             self.rehearsal = Rehearsal(inner)
-
-    @property
-    def stop_reason(self) -> str | None:  # type: ignore[override]
-        return self.inner.stop_reason
-
-    @property
-    def converged(self) -> bool:  # type: ignore[override]
-        return self.inner.converged
-
-    @property
-    def unevaluated(self) -> int:  # type: ignore[override]
-        return self.inner.unevaluated
 
     def plan(self, left: float | None, results: int | None) -> None:
         """Take how much of the budget is `left`, and how many direct `results` to expect in all."""

@@ -15,11 +15,10 @@ from asktell_solvers.state import Stateful
 _LEADERS = 5
 """So many of the best curves show what gains are possible, or the whole front if that has more."""
 _BEST_KEPT, _LATEST_KEPT, _STOPPED_KEPT = 24, 16, 32
-_LEAST_AGREEMENT, _CLEAR_AGREEMENT = 0.2, 0.4
-"""Of Kendall's τ between a checkpoint's order and later ones. Below the first, no curve is judged
-there. Below the second, any gain that a leader has made counts as likely."""
-_PRIOR_PAIRS = 3
-"""Before any curve has finished, so many pairs are supposed to have kept their order."""
+_LEAST_AGREEMENT = 0.2
+"""Of Kendall's τ between a checkpoint's order and later ones. Below it, nothing is judged there."""
+_PRIOR_PAIRS = 1
+"""So many pairs are supposed to have kept their order, beside those that were seen."""
 _ROUNDING = 1e-12
 """A curve that is level with the best must not lose to it by its last bit."""
 
@@ -33,27 +32,23 @@ class EarlierCurves(Stateful):
         """From each checkpoint to the end, in the logarithm of the step."""
         self.finished: Floats = np.empty((0, len(checkpoints) + 1, width))
         self.stopped: deque[Floats] = deque(maxlen=_STOPPED_KEPT)
-        self.front: Floats = np.empty((0, width))
-        """The last rows that no other beats."""
+        self.front: Floats = self.finished
+        """The curves whose last rows no other beats."""
         self.usual: Floats = np.full(self.finished.shape[1:], np.nan)
         """The mean of the leaders."""
         self.count = 0
         """Of all that have finished."""
         self.agreements: Floats = np.ones(shape)
         """Per checkpoint and column, how well the order there has held."""
-        self.largest_gains: Floats = np.full(shape, np.nan)
+        self.gains: Floats = np.full(shape, np.nan)
         """The most by which one of the leaders has fallen from there to its end."""
-        self.likely_gains: Floats = np.full(shape, np.nan)
-        """The same of those on the front, or the leaders' mean if that is more."""
-        self.gain_spreads: Floats = np.zeros(shape)
-        """By how much the largest gain exceeds the least."""
 
     def finish(self, curve: Floats) -> None:
         curves = np.concatenate([self.finished, curve[None]])
         ends = curves[:, -1]
         defeats = beats(ends[:, None], ends, self.objectives).sum(axis=0)
         ranking = np.lexsort((-np.arange(len(ends)), defeats))
-        self.front = ends[defeats == 0]
+        self.front = curves[defeats == 0]
         kept = np.arange(len(curves)) >= len(curves) - _LATEST_KEPT
         kept[ranking[:_BEST_KEPT]] = True
         self.finished = curves[kept]
@@ -66,18 +61,14 @@ class EarlierCurves(Stateful):
         """A checkpoint's row, with NaN where it says nothing of the final order."""
         return np.where(self.agreements[index] >= _LEAST_AGREEMENT, row, np.nan)
 
-    def possible_gain(self, curve: Floats, index: int, hope: float) -> Floats:
-        """How far a curve may yet fall from this checkpoint. NaN until some curve has shown it.
-
-        Without `hope`, that is the likely gain. With it, it is the largest, and a curve that has
-        been catching up with the leaders may go on at `hope` times that pace.
-        """
-        gain: Floats = self.largest_gains[index] if hope else self.likely_gains[index]
-        if index and hope:
-            earlier = max(index - 2, 0)
-            before, now = curve[[earlier, index]] - self.usual[[earlier, index]]
-            stretch = self.remaining[index] / (self.remaining[earlier] - self.remaining[index])
-            gain = gain + np.fmax(hope * stretch * (before - now), 0.0)
+    def catching_up(self, curve: Floats, index: int, hope: float) -> Floats | float:
+        """How much a curve gains on the leaders by the end, at `hope` times its recent pace."""
+        if not (index and hope):
+            return 0.0
+        earlier = max(index - 2, 0)
+        before, now = curve[[earlier, index]] - self.usual[[earlier, index]]
+        stretch = self.remaining[index] / (self.remaining[earlier] - self.remaining[index])
+        gain: Floats = np.fmax(hope * stretch * (before - now), 0.0)
         return gain
 
     def _measure_agreements(self) -> None:
@@ -92,17 +83,11 @@ class EarlierCurves(Stateful):
         self.agreements = np.minimum.accumulate(agreements[::-1])[::-1]
 
     def _measure_gains(self, leaders: Floats) -> None:
-        """The leaders begin with the front."""
         gains = leaders[:, :-1] - leaders[:, -1:]
         gains += _ROUNDING * (np.abs(gains) + np.abs(leaders[:, -1:]))
-        self.largest_gains = np.fmax.reduce(gains)
-        self.gain_spreads = np.nan_to_num(self.largest_gains - np.fmin.reduce(gains))
+        self.gains = np.fmax.reduce(gains)
         counts = np.isfinite(leaders).sum(axis=0)
         self.usual = np.nansum(leaders, axis=0) / np.where(counts, counts, np.nan)
-        likely = np.fmax(np.fmax.reduce(gains[: len(self.front)]), self.usual[:-1] - self.usual[-1])
-        self.likely_gains = np.where(
-            self.agreements >= _CLEAR_AGREEMENT, likely, self.largest_gains
-        )
 
 
 def beats(rows: Floats, others: Floats, objectives: int) -> Bools:

@@ -1,8 +1,8 @@
 """The rule that says which evaluations to stop before their last step.
 
 A curve is judged at *checkpoints*, each about half as late again as the one before. It is stopped
-if it would lose even after gaining as much as the best finished curves did from there, or if it is
-well behind most of those that are running beside it.
+if it is behind most of the latest curves there, and behind the best finished one. From a fifth of
+the way on, it is also stopped if it would lose even after gaining as much as the best curves did.
 
 A rule that sees only the ends of what it has let through cannot learn that it is wrong. So, as in
 Hyperband (Li et al. 2018), some candidates get more patience, and some run to the end.
@@ -22,10 +22,12 @@ from asktell_server.ledger.scoring import Scoring
 from asktell_solvers.arrays import Floats
 from asktell_solvers.state import Stateful
 
-_SPACING, _CHECKPOINTS = 1.5, 10
-_RIVALS, _LEAST_AHEAD = 12, 3
-"""A curve is compared with so many others that are running. Half must beat it, and at least so
-many."""
+_SPACING, _CHECKPOINTS = 1.5, 7
+_RIVALS, _LEAST_AHEAD, _SHARE_AHEAD = 16, 3, 0.5
+"""A curve is compared with so many that have passed a checkpoint before it. It is behind if at
+least so many of them beat it, and more than this share."""
+_FORECAST_FROM = 0.19
+"""The share of the steps from which the gains of finished curves tell what another can reach."""
 _LARGEST = 1e150
 
 
@@ -36,14 +38,13 @@ class _Patience(NamedTuple):
     least_share: float
     """Of the steps, that it runs for in any case."""
     hope: float
-    """See `EarlierCurves.possible_gain`."""
+    """See `EarlierCurves.catching_up`."""
 
 
 _PATIENCES = (
     _Patience(27, 1.0, 0.0),
-    _Patience(9, 1 / 3, 3.0),
-    _Patience(3, 1 / 9, 2.0),
-    _Patience(1, 1 / 27, 0.0),
+    _Patience(4, 1 / 9, 2.0),
+    _Patience(1, 0.0, 0.0),
 )
 
 
@@ -79,8 +80,8 @@ class EarlyStopping(Stateful):
         self._width = objectives + scoring.constraint_count
         self._earlier = EarlierCurves(self._checkpoints, steps, objectives, self._width)
         self._running: dict[int, _Running] = {}
-        self._rivals: list[list[int]] = [[] for _ in self._checkpoints]
-        """The latest candidates to have passed each checkpoint."""
+        self._rivals: list[Floats] = [np.empty((0, self._width)) for _ in self._checkpoints]
+        """The rows of the latest candidates to have been judged at each checkpoint."""
         self._harmless_blank: int | None = None
         """The longest blank in a curve that has finished."""
 
@@ -153,24 +154,24 @@ class EarlyStopping(Stateful):
                 back = math.log(step / self._checkpoints[each]) / math.log(step / running.step)
                 running.curve[each] = np.where(np.isnan(before), row, row + back * (before - row))
         running.passed = passed
-        rivals = [each for each in self._rivals[index] if each in self._running and each != id_]
-        self._rivals[index] = [*rivals[-_RIVALS:], id_]
         next_step = self._checkpoints[passed] if passed < len(self._checkpoints) else self.steps
         matters = next_step > _patience(id_).least_share * self.steps
         lower = np.fmin(row, before)  # one bad step of a rough curve is forgiven
-        running.hopeless = matters and self._is_hopeless(id_, index, lower, rivals)
+        running.hopeless = matters and self._is_hopeless(id_, index, lower)
+        self._rivals[index] = np.concatenate([self._rivals[index][1 - _RIVALS :], lower[None]])
 
-    def _is_hopeless(self, id_: int, index: int, row: Floats, rivals: list[int]) -> bool:
+    def _is_hopeless(self, id_: int, index: int, row: Floats) -> bool:
         earlier, objectives = self._earlier, self._earlier.objectives
         row = earlier.trusted(row, index)
-        gain = earlier.possible_gain(self._running[id_].curve, index, _patience(id_).hope)
-        if beats(earlier.front, row - gain, objectives).any():
+        row = row - earlier.catching_up(self._running[id_].curve, index, _patience(id_).hope)
+        is_late = self._checkpoints[index] >= _FORECAST_FROM * self.steps
+        if is_late and beats(earlier.front[:, -1], row - earlier.gains[index], objectives).any():
             return True
-        if len(rivals) < _LEAST_AHEAD:
+        ahead = beats(self._rivals[index], row, objectives)
+        if ahead.sum() < _LEAST_AHEAD or ahead.mean() <= _SHARE_AHEAD:
             return False
-        theirs = np.array([self._running[each].curve[index] for each in rivals])
-        ahead = beats(theirs, row - earlier.gain_spreads[index], objectives).sum()
-        return bool(ahead >= max(len(rivals) / 2, _LEAST_AHEAD))
+        best = earlier.front[:, index]
+        return not len(best) or bool(beats(best, row, objectives).any())
 
 
 def _patience(id_: int) -> _Patience:

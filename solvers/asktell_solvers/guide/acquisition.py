@@ -58,7 +58,8 @@ def acquisition_on(
             aim(acquisition, losses[best], source.losses, progress, problem.thresholds)
         return acquisition
     single = _BestAcquisition(domain, rng, models, limits, leaders)
-    single.noises = [models[0].noise()]
+    if not source.curves.stopped:  # or it would shun the best places, once one was stopped there
+        single.noises = [models[0].noise()]
     single.margin = 0.0 if supposed else margin
     if len(best):
         single.improve(losses[best])

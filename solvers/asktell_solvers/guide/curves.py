@@ -1,7 +1,7 @@
 """What evaluations have measured before their last step.
 
-The models take the logarithm of the step as one more coordinate, and are consulted at the last
-step. So they learn from the curves how much an early value says about the final one.
+The models take the step as one more coordinate, and are consulted at the last step.
+So they learn from the curves how much an early value says about the final one.
 """
 
 from collections import deque
@@ -18,6 +18,9 @@ from asktell_solvers.surrogate.global_model import CAPACITY
 _EXAMPLES = 8
 """How many finished curves are kept to show how curves usually go on: the latest."""
 _EXAMPLE_ROWS = 100
+_OF_STOPPED, _OF_FINISHED = (0.5, 1.0), (0.125, 0.5)
+"""The values of a curve that the models learn from, by the share of its length. More of them hardly
+improve the predictions, and cost time."""
 _LARGEST = 1e150
 
 
@@ -47,16 +50,17 @@ class Curve(Stateful):
 
 
 class Curves(Stateful):
-    """Of each curve, the value half way and any at which it was stopped. More of them hardly
-    improve the predictions, and cost time."""
+    """A few values from along each curve."""
 
     def __init__(self, problem: Problem) -> None:
         self.objectives = problem.objectives
         width = problem.objectives + problem.constraints
-        self.log_shares: Floats = np.empty(0)
+        self.shares: Floats = np.empty(0)
         self.points: Floats = np.empty((0, problem.domain.dimension))
         self.outcomes: Floats = np.empty((0, width))
         self.stopped = 0
+        self.abandoned: deque[Floats] = deque(maxlen=CAPACITY // 2)
+        """The latest points that were stopped."""
         self.saved = 0.0
         """The whole evaluations that stopping has saved."""
         self.examples: deque[Curve] = deque(maxlen=_EXAMPLES)
@@ -64,21 +68,31 @@ class Curves(Stateful):
         """Of the finished curves."""
 
     def add(self, curves: Sequence[Curve]) -> None:
-        parts = [(self.log_shares, self.points, self.outcomes)]
+        parts = [(self.shares, self.points, self.outcomes)]
         for curve in curves:
-            outcomes, log_shares = curve.outcomes, np.log(curve.shares)
-            rows = np.abs(curve.shares[:-1] - 0.501 * curve.shares[-1]).argsort()[:1].tolist()
+            outcomes = curve.outcomes
+            wished = np.array(_OF_STOPPED if curve.stopped else _OF_FINISHED) * curve.shares[-1]
+            rows = np.unique(np.searchsorted(curve.shares, wished, "right").clip(1) - 1)
+            rows = rows[curve.shares[rows] < 1]
             if curve.stopped:
-                rows.append(-1)
+                self.abandoned.append(curve.point)
                 self.stopped += 1
                 self.saved += 1 - curve.shares.item(-1)
             else:
                 self.examples.append(curve.thinned())
                 self.least_losses = np.fmin(self.least_losses, outcomes[-1, : self.objectives])
-            parts.append((log_shares[rows], np.tile(curve.point, (len(rows), 1)), outcomes[rows]))
-        log_shares, points, outcomes = map(np.concatenate, zip(*parts, strict=True))
+            # One bad step of a rough curve is forgiven.
+            lower = np.fmin(outcomes[rows], outcomes[(rows - 1).clip(0)])
+            parts.append((curve.shares[rows], np.tile(curve.point, (len(rows), 1)), lower))
+        shares, points, outcomes = map(np.concatenate, zip(*parts, strict=True))
         kept = digest(outcomes[:, 0], CAPACITY)
-        self.log_shares, self.points, self.outcomes = log_shares[kept], points[kept], outcomes[kept]
+        self.shares, self.points, self.outcomes = shares[kept], points[kept], outcomes[kept]
+
+    def earliness(self) -> Floats:
+        """The coordinate of each value, from 0 at the end to at most 1. Curves mostly fall like the
+        inverse root of the step, and so along a straight line in this."""
+        distances = self.shares**-0.5 - 1
+        return np.asarray(distances / distances.max(initial=1.0))
 
     def stand_ins(self, ids: Sequence[int], stopped: Sequence[Curve]) -> Results:
         """Results for a solver that knows nothing of steps: as if each curve had gone on as

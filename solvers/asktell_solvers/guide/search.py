@@ -54,7 +54,7 @@ _DIRECT = _Plan((1.8, 1.1, 0.5))
 _SCOUTING = _Plan((2.5, 1.5, 1.0), shyness=1.5)
 _PINNED = _Plan((1.0, 0.7, 0.5))
 """What a bold point would teach under one pin may be of no use under the next."""
-_STOPPABLE = _Plan((4.0, 1.6, 0.6))
+_STOPPABLE = _Plan((5.5, 2.2, 0.6))
 """Where a poor point is soon stopped, and so costs little."""
 _TRUSTING = _Plan((0.3, 0.3, 0.3), polishes=True)
 _ON_NEW_GROUND = _Plan((0.7, 0.7, 0.7)), _Plan((3.0, 3.0, 3.0))

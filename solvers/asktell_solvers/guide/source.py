@@ -21,8 +21,6 @@ from asktell_solvers.surrogate.gp import GaussianProcess
 from asktell_solvers.surrogate.informed_model import InformedModel
 from asktell_solvers.surrogate.warping import counts_as_failed
 
-_TREND_OF_CURVES = -1.0
-"""See `Beliefs.trend`. Curves mostly fall, at a pace that changes smoothly with the point."""
 _DEEPEST_WITH_PINS = 3.0
 
 
@@ -123,11 +121,19 @@ class Source(Stateful):
         columns += [constraints[:, group::CONSTRAINT_MODELS] for group in groups]
         self._fit(np.hstack([offsets, points])[~failed], columns, informants)
         if (early := early[~failed]).any():
+            self._settle_stopped()
             ends = [
                 each.warp.invert(each.predict(self.points[early])[0])
                 for each in self.models[: self.problem.objectives]
             ]
             self.losses[early] = np.array(ends).T
+
+    def _settle_stopped(self) -> None:
+        """Have the objectives' models take their predictions at stopped points for facts. Any doubt
+        would draw the search back there, for last values that it is never allowed to see."""
+        for model in self.models[: self.problem.objectives]:
+            features = model.features(np.array(self.curves.abandoned))
+            model.gp = model.gp.believing(features, model.gp.predict(features)[0])
 
     def _fit(self, points: Floats, columns: list[Floats], informants: list["Source"]) -> None:
         problem = self.problem
@@ -135,8 +141,6 @@ class Source(Stateful):
         if not self.fitted or self.fitted[0].dimension != points.shape[1]:
             domain = _widened(problem.domain, extra)
             beliefs, noisy = search_beliefs(domain), problem.noisy
-            if self.curves.stopped:
-                beliefs = replace(beliefs, trend=max(beliefs.trend, _TREND_OF_CURVES))
             self.fitted = [InformedModel(domain, noisy, noisy, beliefs) for _ in columns]
         for index, (model, values) in enumerate(zip(self.fitted, columns, strict=True)):
             if values.size == len(values):  # columns that share a kernel cannot share a link
@@ -182,7 +186,7 @@ class Source(Stateful):
             return offsets, *others
         wide = np.full((count + len(offsets), offsets.shape[1] + 1), 0.5)
         wide[count:, :-1] = offsets
-        wide[:count, -1] -= curves.log_shares / curves.log_shares.min(initial=-1.0)
+        wide[:count, -1] -= curves.earliness()
         losses, constraints = np.hsplit(curves.outcomes, [self.problem.objectives])
         early = curves.points, losses, constraints, np.full(count, np.inf)
         return wide, *map(np.concatenate, zip(early, others, strict=True))

@@ -176,6 +176,17 @@ def test_steps_without_a_value_are_harmless_if_finished_curves_had_them():
     assert reached.mean() < 0.4 * STEPS
 
 
+def test_a_curve_that_is_behind_most_goes_on_if_the_best_was_further_behind():
+    def curve(start, end):
+        return end + (start - end) * (1 - SHARES) ** 8
+
+    others = [curve(start, 1 + start / 100) for start in np.linspace(3, 2, 10)]
+    best = curve(5, 0.9)
+    reached = last_steps(np.array([best, *others, curve(4, 0.8), *others[:2], curve(6, 0.8)]))
+    assert reached[11] == STEPS
+    assert reached[14] <= STEPS / 8
+
+
 def rule_with_a_loser():
     rule = EarlyStopping(LOSS, STEPS)
     for id_ in 1, 2, 3:

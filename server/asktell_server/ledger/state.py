@@ -21,7 +21,7 @@ from asktell_server.ledger.turns import Expect, Forget, Unobserved
 from asktell_solvers.arrays import Floats, Ints, id_array
 from asktell_solvers.state import Stateful
 
-SNAPSHOT_VERSION = 14
+SNAPSHOT_VERSION = 15
 """A snapshot holds the attributes of `LedgerState` and of all its parts. Raise this whenever they
 change, or what they mean; older snapshots are then made again from the journal."""
 

@@ -6,11 +6,10 @@ from functools import partial
 import numpy as np
 
 
-def service(stopping, meter, seed):
-    """As a user would run it, through a private server."""
+def minimize(stopping, problem, train, **settings):
+    """As a user would run it, through a private server. `train` is a generator over a point."""
     import asktell
 
-    problem = meter.problem
     space = {
         axis.name: (asktell.Int if axis.integer else asktell.Float)(
             axis.low, axis.high, log=axis.log
@@ -18,17 +17,25 @@ def service(stopping, meter, seed):
         for axis in problem.axes
     }
 
-    def train(params):
-        x = [params[name] for name in space]
-        for _, value in meter.train(x):
-            yield asktell.Outcome(value, [problem.excess(x)]) if problem.excess else value
+    def stepwise(params):
+        yield from train(np.array([params[name] for name in space]))
 
-    settings = {"budget": meter.trainings, "seed": seed, "progress": False}
-    settings["constraints"] = int(bool(problem.excess))
     if stopping:
-        asktell.minimize(train, space, steps=problem.steps, **settings)
-    else:
-        asktell.minimize(lambda params: list(train(params))[-1], space, **settings)
+        return asktell.minimize(stepwise, space, steps=problem.steps, progress=False, **settings)
+    return asktell.minimize(lambda p: list(stepwise(p))[-1], space, progress=False, **settings)
+
+
+def service(stopping, meter, seed):
+    import asktell
+
+    excess = meter.problem.excess
+
+    def train(x):
+        for _, value in meter.train(x):
+            yield asktell.Outcome(value, [excess(x)]) if excess else value
+
+    settings = {"budget": meter.trainings, "seed": seed, "constraints": int(bool(excess))}
+    minimize(stopping, meter.problem, train, **settings)
 
 
 def simulated(stopping, workers, meter, seed):

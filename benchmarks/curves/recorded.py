@@ -130,8 +130,13 @@ def record(name):
     np.save(FOLDER / f"{name}.npy", curves)
 
 
+def curves_of(name):
+    """With an axis for each parameter, and a last one for the step."""
+    return np.load(FOLDER / f"{name}.npy").astype(float)
+
+
 def load(name):
-    curves = np.load(FOLDER / f"{name}.npy").astype(float)
+    curves = curves_of(name)
     axes = [Axis(key, 0, len(levels) - 1, integer=True) for key, levels in GRIDS[name][1].items()]
     lasts = curves[..., -1]
     return Problem(

@@ -23,9 +23,9 @@ from asktell_solvers.arrays import Floats
 from asktell_solvers.state import Stateful
 
 _SPACING, _CHECKPOINTS = 1.5, 7
-_RIVALS, _LEAST_AHEAD, _SHARE_AHEAD = 16, 3, 0.5
-"""A curve is compared with so many that have passed a checkpoint before it. It is behind if at
-least so many of them beat it, and more than this share."""
+_RIVALS, _LEAST_DEFEATS = 16, 3
+"""A curve is ranked among so many that have passed a checkpoint before it. To be stopped for its
+rank, it must be beaten by so many, or by fewer if that takes a lead in several objectives."""
 _FORECAST_FROM = 0.19
 """The share of the steps from which the gains of finished curves tell what another can reach."""
 _LARGEST = 1e150
@@ -167,11 +167,18 @@ class EarlyStopping(Stateful):
         is_late = self._checkpoints[index] >= _FORECAST_FROM * self.steps
         if is_late and beats(earlier.front[:, -1], row - earlier.gains[index], objectives).any():
             return True
-        ahead = beats(self._rivals[index], row, objectives)
-        if ahead.sum() < _LEAST_AHEAD or ahead.mean() <= _SHARE_AHEAD:
-            return False
         best = earlier.front[:, index]
-        return not len(best) or bool(beats(best, row, objectives).any())
+        trails_best = not len(best) or beats(best, row, objectives).any()
+        return bool(trails_best) and _trails_most(row, self._rivals[index], objectives)
+
+
+def _trails_most(row: Floats, rivals: Floats, objectives: int) -> bool:
+    """Rows are ranked by how many rivals beat them, which also works for several objectives."""
+    defeats = beats(rivals, row, objectives).sum()
+    if defeats * objectives < _LEAST_DEFEATS:
+        return False
+    theirs = beats(rivals[:, None], rivals, objectives).sum(axis=0)
+    return bool(2 * np.count_nonzero(theirs < defeats) > len(rivals))
 
 
 def _patience(id_: int) -> _Patience:

@@ -156,7 +156,7 @@ def test_the_whole_front_finishes():
     curves = np.dstack([orderly(0), -orderly(1)])
     reached = last_steps(curves, Scoring([Objective("loss"), Objective("speed", maximize=True)]))
     assert (reached[nondominated(curves[:, -1] * [1, -1])] == STEPS).all()
-    assert reached.mean() < 0.45 * STEPS
+    assert reached.mean() < 0.4 * STEPS
 
 
 @pytest.mark.parametrize("bad", [math.nan, math.inf, -math.inf, 1e308])

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -37,6 +38,20 @@ def session(server):
 
 def another(server):
     return asktell.connect(server.address).session("run", lease=None)
+
+
+def test_an_older_log_alone_is_noticed_but_a_crash_is_not_taken_for_it(server, session):
+    log = server.store.with_name("store.db-wal")
+    for _ in range(3):  # in quick succession, so that not each renews the seal
+        evaluate(session, last := session.ask(1))
+    server.restart()
+    assert session.ask(20).ids[-1] == last.ids[0] + 20
+    older, forgotten = log.read_bytes(), session.ask(20)
+    server.kill()
+    time.sleep(0.3)
+    log.write_bytes(older)
+    server.start()
+    assert session.ask(20).ids[-1] > forgotten.ids[-1]
 
 
 def backup(server):

@@ -16,6 +16,7 @@ from asktell_server.storage.seal import Seal
 
 log = logging.getLogger(__name__)
 
+_SMALL_WRITES_PER_LOOK = 16
 _DURABLE = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON"
 _LOGGED = f"""
 PRAGMA journal_mode = WAL;
@@ -54,6 +55,7 @@ class Database:
     ) -> None:
         self.path = path
         self.writable = False
+        self._small_writes = 0  # since the last look at the size of the log
         self._host_lock: HostLock | None = None
         self._cleanup = ExitStack()
         with self._cleanup:
@@ -157,17 +159,19 @@ class Database:
             self._has_file_lock = files.lock(self._file)  # closing has dropped it
             self.connection = self._new_connection()
         self._check_lock()
+        self._seal.expire()
         self.connection.executescript(f"{_DURABLE}; {_LOGGED}")
         for _ in range(2):  # the second changes the file, and so tells it from earlier copies
             self._check_lock()  # SQLite has opened its files by name, which a successor's also bear
             write_ahead_log.restart(self.connection)
         self.writable = True
 
-    def before_writing(self) -> None:
+    def before_writing(self, is_small: bool = False) -> None:
         """Call before each transaction. It may replace `connection`."""
+        self._small_writes = (self._small_writes + 1) % _SMALL_WRITES_PER_LOOK if is_small else 0
         if not self.writable:
             self._start_writing()
-        elif write_ahead_log.size(self.path) > write_ahead_log.BYTES:
+        elif not self._small_writes and write_ahead_log.size(self.path) > write_ahead_log.BYTES:
             self._before_checkpoint()
             self.writable = False  # until the next log has its mark
             write_ahead_log.restart(self.connection)
@@ -177,7 +181,7 @@ class Database:
         """Call after each transaction, and before anyone is told of it."""
         self._check_lock()
         if self._host_lock and not self.is_copy:
-            self._seal.renew()
+            self._seal.renew_if_due()
 
     def copy_to(self, path: Path) -> None:
         """Make a consistent copy, which is not synced. Another thread may write meanwhile."""
@@ -206,6 +210,7 @@ class Database:
     def _before_checkpoint(self) -> None:
         """A checkpoint would ruin a copy that was put over the open file."""
         self._check_lock()
+        self._seal.expire()
         if write_ahead_log.is_foreign(self.path, self._file):
             log.error("the store %s was overwritten while it was being served", self.path)
             os._exit(1)

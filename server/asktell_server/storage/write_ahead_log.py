@@ -5,7 +5,6 @@ So every log begins by changing a mark in the database, from one random name to 
 that bears neither name is not that log's. The offsets are from sqlite.org/fileformat2.html.
 """
 
-import os
 import re
 import secrets
 import sqlite3
@@ -27,7 +26,7 @@ def path_of(store: Path) -> Path:
 
 def size(store: Path) -> int:
     try:
-        return os.stat(f"{store}-wal").st_size  # noqa: PTH116 (twice as fast, on every commit)
+        return path_of(store).stat().st_size
     except FileNotFoundError:
         return 0
 

@@ -25,7 +25,7 @@ class Disk(Store):
         if schema.is_empty(connection):
             connection.executescript(schema.SCHEMA)
         self._database = SimpleNamespace(connection=connection, is_copy=False, writable=True)
-        self._database.before_writing = self._database.after_writing = lambda: None
+        self._database.before_writing = self._database.after_writing = lambda *_: None
 
     def _flush_quietly(self, with_snapshots=False):
         """The real store's own commit, on the next pass of the loop, may come too late."""

@@ -71,6 +71,8 @@ class Catalog:
 
     async def get(self, reference: str) -> Session:
         """The session of that name or id."""
+        if self.store.is_crowded:
+            await self.store.line.wait()
         name, tag = _name_and_tag(reference)
         session = await self._find(name)
         if session is None:

@@ -13,6 +13,7 @@ from typing import Any
 from asktell_server.errors import CannotStart, DataLoss, FailedPrecondition, Refusal, Unavailable
 from asktell_server.storage import files, schema, upgrade
 from asktell_server.storage.database import Database
+from asktell_server.storage.line import Line
 from asktell_server.storage.schema import key
 
 log = logging.getLogger(__name__)
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 _PUT_CHUNK = (
     "INSERT INTO chunks VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET content = excluded.content"
 )
-_SNAPSHOT_DELAY = 0.05  # seconds
+_SNAPSHOT_DELAY = 0.2  # seconds
 
 _Writes = list[tuple[int, str, tuple[Any, ...]]]
 """Tag, statement and parameters."""
@@ -36,6 +37,7 @@ class Store:
         self.on_open: Callable[[], None] = lambda: None
         self.on_failure: Callable[[set[int]], None] = lambda tags: None
         self.on_commit: Callable[[float], None] = lambda seconds: None
+        self.line = Line()
         self._database: Database | None = None
         self._connection: sqlite3.Connection | None = None
         self._is_old = False  # then the connection is to an upgraded copy in memory
@@ -80,10 +82,10 @@ class Store:
             self._connection = sqlite3.connect(":memory:", isolation_level=None)
             upgrade.copy(self._database.connection, self._connection)
 
-    def _before_writing(self) -> None:
+    def _before_writing(self, is_small: bool = False) -> None:
         database = self.open()
         try:
-            database.before_writing()
+            database.before_writing(is_small)
         finally:
             if not self._is_old:
                 self._connection = database.connection  # a new one, if it was read-only
@@ -165,6 +167,11 @@ class Store:
             asyncio.get_running_loop().call_later(_SNAPSHOT_DELAY, self._flush_quietly, True)
         self._snapshots.append((tag, statement, parameters))
 
+    @property
+    def is_crowded(self) -> bool:
+        """Whether a new call should wait in `line`."""
+        return bool(self.line.waiting) or len(self._waiters) >= self.line.calls_per_commit
+
     async def committed(self) -> None:
         """Return once all that was written so far is on disk."""
         if self._queue:
@@ -223,7 +230,7 @@ class Store:
 
     def _commit(self, queue: _Writes) -> None:
         start = time.perf_counter()
-        self._before_writing()
+        self._before_writing(is_small=len(queue) == 1)
         assert self._connection is not None
         with self._connection:
             if len(queue) > 1:  # one statement is a transaction by itself
@@ -231,7 +238,8 @@ class Store:
             for _, statement, parameters in queue:
                 self._connection.execute(statement, parameters)
         self.open().after_writing()
-        self.on_commit(time.perf_counter() - start)
+        self.on_commit(seconds := time.perf_counter() - start)
+        self.line.note_commit(seconds)
 
     # Reading
 

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 _PUT_CHUNK = (
     "INSERT INTO chunks VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET content = excluded.content"
 )
+_SMALL_COMMIT = 64_000  # bytes
 _SNAPSHOT_DELAY = 0.2  # seconds
 
 _Writes = list[tuple[int, str, tuple[Any, ...]]]
@@ -138,16 +139,21 @@ class Store:
             self._unsaved_chunks[tag, number] = content
 
     def put_snapshot(self, tag: int, records: int, summary: bytes, state: bytes) -> None:
-        statement = "REPLACE INTO snapshots VALUES (?, ?, ?, ?)"
+        self._drop_snapshot("snapshots", tag)
+        statement = "INSERT INTO snapshots VALUES (?, ?, ?, ?)"
         self._write_later(tag, statement, tag, records, summary, state)
 
     def put_solver_snapshot(self, tag: int, state: bytes) -> None:
-        statement = "REPLACE INTO solver_snapshots VALUES (?, ?)"
-        self._write_later(tag, statement, tag, state)
+        self._drop_snapshot("solver_snapshots", tag)
+        self._write_later(tag, "INSERT INTO solver_snapshots VALUES (?, ?)", tag, state)
 
     def drop_snapshots(self, tag: int) -> None:
         for table in ("snapshots", "solver_snapshots"):
-            self._write_later(tag, f"DELETE FROM {table} WHERE tag = ?", tag)
+            self._drop_snapshot(table, tag)
+
+    def _drop_snapshot(self, table: str, tag: int) -> None:
+        """A new one then takes its pages, while REPLACE would touch twice as many."""
+        self._write_later(tag, f"DELETE FROM {table} WHERE tag = ?", tag)
 
     def delete(self, tag: int) -> None:
         self._write(tag, "UPDATE sessions SET name = NULL WHERE tag = ?", tag)
@@ -230,7 +236,8 @@ class Store:
 
     def _commit(self, queue: _Writes) -> None:
         start = time.perf_counter()
-        self._before_writing(is_small=len(queue) == 1)
+        size = sum([len(each[-1]) for _, _, each in queue if isinstance(each[-1], bytes)])
+        self._before_writing(is_small=size < _SMALL_COMMIT)
         assert self._connection is not None
         with self._connection:
             if len(queue) > 1:  # one statement is a transaction by itself

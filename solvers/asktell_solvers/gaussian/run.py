@@ -216,7 +216,10 @@ class PopulationRun(Stateful):
         age = self.model.age
         self.draws = [draw for draw in self.draws if draw.pending and draw.age >= age - _OLDEST]
         self.pending = sum([draw.pending for draw in self.draws if draw.age > age - _OVERDUE])
-        return rows, draws[0].normals if rows is draws[0].rows and rows.drift is None else None
+        normals = draws[0].normals if rows is draws[0].rows and rows.drift is None else None
+        for draw in self.draws:  # their results will be late, and a snapshot need not hold these
+            draw.normals = None
+        return rows, normals
 
     def _generation(self, rows: Samples, normals: Floats | None, order: Ints) -> Generation:
         generation = Generation(rows.samples.take(order, axis=0))

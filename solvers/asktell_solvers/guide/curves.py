@@ -1,7 +1,7 @@
 """What evaluations have measured before their last step.
 
-The models take the step as one more coordinate, and are consulted at the last step.
-So they learn from the curves how much an early value says about the final one.
+The models take the step as one more coordinate, and are consulted at the last step. So they learn
+from the curves how much an early value says about the final one.
 """
 
 from collections import deque

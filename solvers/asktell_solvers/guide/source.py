@@ -121,12 +121,12 @@ class Source(Stateful):
         columns += [constraints[:, group::CONSTRAINT_MODELS] for group in groups]
         self._fit(np.hstack([offsets, points])[~failed], columns, informants)
         if (early := early[~failed]).any():
-            self._settle_stopped()
             ends = [
                 each.warp.invert(each.predict(self.points[early])[0])
                 for each in self.models[: self.problem.objectives]
             ]
             self.losses[early] = np.array(ends).T
+            self._settle_stopped()
 
     def _settle_stopped(self) -> None:
         """Have the objectives' models take their predictions at stopped points for facts. Any doubt

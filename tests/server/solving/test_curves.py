@@ -68,6 +68,17 @@ def test_the_search_aims_at_the_last_step_although_the_first_ones_point_elsewher
     assert np.abs(points[-1] - 0.8).max() < 0.08
 
 
+def test_the_search_has_no_doubt_left_about_the_end_of_a_stopped_curve():
+    def rugged(x, step):
+        return [np.sin(9 * x[0] * step**0.3) * np.cos(7 * x[1]) + 1 / step]
+
+    points, driver = run(rugged, mostly_stopped, 15)
+    model = driver.guide.search.direct.models[0]
+    stopped = np.delete(points[:-1], [0, 8], axis=0)
+    elsewhere = np.random.default_rng(0).random((50, 2))
+    assert model.predict(stopped)[1].max() < 0.5 * np.median(model.predict(elsewhere)[1])
+
+
 def test_a_limit_that_is_measured_only_at_the_end_is_kept():
     def limited(x, step):
         return [*falling(x, step), x[0] if step == STEPS else np.nan]

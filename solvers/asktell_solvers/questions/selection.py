@@ -1,27 +1,21 @@
 """Which results and which coordinates a model is given, when there are too many for one."""
 
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
 from scipy.special import ndtri
 
 from asktell_solvers.arrays import Floats, Ints
-from asktell_solvers.surrogate.kernels import squared_norms
+from asktell_solvers.gaussian.clustering import farthest_first
 
 _MOST_COORDINATES = 200
 
 
 def spread_out(features: Floats, first: int, count: int) -> tuple[Ints, Floats]:
-    """So many rows: `first`, and then always the one that is farthest from those taken. With
-    them, those distances. A search crowds most of its points together, and this sees past them."""
-    rows, gaps = [first], [np.inf]
-    norms, squares = squared_norms(features), np.full(len(features), np.inf)
-    for _ in range(min(count, len(features)) - 1):
-        last = rows[-1]
-        from_last = np.abs(norms + norms[last] - features @ (2 * features[last]))
-        squares = np.minimum(squares, from_last)
-        squares[last] = -1.0
-        rows.append(int(squares.argmax()))
-        gaps.append(squares[rows[-1]])
-    return np.array(rows), np.sqrt(gaps)
+    """The rows of `farthest_first`, and how far each is from those before it. A search crowds most
+    of its points together, and this sees past them."""
+    rows = np.array(farthest_first(features, first, min(count, len(features))))
+    distances = squareform(pdist(features[rows]))
+    return rows, distances.min(axis=1, where=np.tri(len(rows), k=-1, dtype=bool), initial=np.inf)
 
 
 def telling_coordinates(points: Floats, values: Floats) -> Ints:

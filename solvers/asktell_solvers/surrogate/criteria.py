@@ -59,9 +59,10 @@ class ExpectedImprovement:
 
 @dataclass
 class BoldImprovement(ExpectedImprovement):
-    """Expected improvement that explores more. It counts the deviation `boldness` times, which
-    makes up for looking only one step ahead. A point is worth less where `noise` would drown what
-    it can teach (Huang et al. 2006)."""
+    """Expected improvement that explores more. It counts the deviation `boldness` times, and
+    multiplies the gain by its root. Both make up for looking only one step ahead: a new basin takes
+    several. A point is worth less where `noise` would drown what it can teach (Huang et al. 2006).
+    """
 
     boldness: float
     noise: float
@@ -69,12 +70,13 @@ class BoldImprovement(ExpectedImprovement):
     def __call__(self, mean: Floats, deviation: Floats) -> Floats:
         total = np.hypot(deviation, self.noise)
         informative = deviation**2 / (total * (total + self.noise))  # 1 - noise / total
-        return super().__call__(mean, self.boldness * deviation) + np.log(informative)
+        gain = super().__call__(mean, self.boldness * deviation)
+        return gain + np.log(informative * np.sqrt(deviation))
 
     def partials(self, mean: Floats, deviation: Floats) -> Partials:
         by, times = super().partials(mean, self.boldness * deviation), self.boldness
         share = self.noise / np.hypot(deviation, self.noise)
-        slope = share * (1 + share) / deviation
+        slope = (share * (1 + share) + 0.5) / deviation
         bend = -(slope + (1 + 2 * share) * share * (1 - share**2) / deviation) / deviation
         return Partials(
             by.mean,

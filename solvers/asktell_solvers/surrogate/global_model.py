@@ -1,7 +1,8 @@
 """One Gaussian process of a measurement over the whole domain.
 
-Its kernel is Matérn 5/2 with a length scale per parameter, plus a quadratic trend and noise. It
-sees choices as `Features`, and values through a `Warp`. All of these are fitted to the results.
+Its kernel is Matérn 5/2 with a length scale per parameter, plus a quadratic trend and noise, and
+may include each parameter's main effect. It sees choices as `Features`, and values through a
+`Warp`. All of these are fitted to the results.
 """
 
 import copy
@@ -23,7 +24,8 @@ CAPACITY = 400
 """The most results that a model holds."""
 
 _MOST_FEATURES = 400
-_MANY_PARAMETERS = 8
+_MOST_EFFECTS = 50
+"""With more features, their main effects would take most of a fit's time."""
 _LEAST_NUGGET = 1e-8
 _OUTLYING = 3.5
 """Standard deviations."""
@@ -41,12 +43,14 @@ class Beliefs(Stateful):
     """The usual log of the trend's variance, beside the kernel's."""
     noise: float
     """The same of the noise, if there is known to be some."""
+    effects: float | None = None
+    """The same of all main effects together, if the model is to have them."""
 
-    def among(self, dimension: int) -> "Beliefs":
-        """Of many parameters few may matter, but of a few each probably does. So their lengths
+    def among(self, dimension: int, many: int = 8) -> "Beliefs":
+        """Of `many` parameters few may matter, but of a few each probably does. So their lengths
         are held closer together, and a handful of results cannot dismiss one of them."""
         shared, by_parameter, by_feature = self.variances
-        share = min(dimension / _MANY_PARAMETERS, 1) ** 1.5
+        share = min(dimension / many, 1) ** 1.5
         return replace(self, variances=(shared, share * by_parameter, share * by_feature))
 
 
@@ -61,7 +65,7 @@ SMOOTHING = Beliefs(0.35, (1.0, 2.0, 0.3), trend=1.0, noise=0.0)
 
 def search_beliefs(domain: Domain) -> Beliefs:
     beliefs = CHOOSING if domain.categorical.mean() > 0.5 else SEARCHING
-    return beliefs.among(domain.dimension)
+    return beliefs.among(domain.dimension, many=20)
 
 
 class GlobalModel(Stateful):
@@ -174,7 +178,8 @@ class GlobalModel(Stateful):
 
     def _first_kernel(self) -> Kernel:
         d, values = self.features.count, np.exp(self.prior.mean)
-        return Kernel("matern52", self.features.middle, values[:d] ** 0.5, 0.01, None, values[-3:])
+        scales, trend, effects = values[:d] ** 0.5, values[d + 1 : d + 4], values[d + 4 :].sum()
+        return Kernel("matern52", self.features.middle, scales, 0.01, None, trend, float(effects))
 
     def _prior(self, beliefs: Beliefs) -> Prior:
         """Lengths grow with the root of the dimension (Hvarfner, Hellsten and Nardi 2024). They
@@ -187,7 +192,10 @@ class GlobalModel(Stateful):
         noise = (beliefs.noise, 4.0) if self.noisy else (-6.0, 12.0)
         nugget = (math.log(_LEAST_NUGGET), 4.0, *noise)
         trend = (-12.0, 12.0, beliefs.trend, 6.0)
-        low, high, mean, variances = np.array([*[scale] * d, nugget, *[trend] * 3]).T
+        rows = [*[scale] * d, nugget, *[trend] * 3]
+        if beliefs.effects is not None and d <= _MOST_EFFECTS:
+            rows.append((-15.0, 12.0, beliefs.effects - math.log(self.dimension), 6.0))
+        low, high, mean, variances = np.array(rows).T
         covariance = np.diag(variances)
         covariance[:d, :d] += shared + by_parameter * (owners[:, None] == owners)
         return Prior(low, high, mean, np.linalg.inv(covariance), damping=0.0)

@@ -1,24 +1,28 @@
 """Expected improvement on the global model, anywhere in the domain."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from asktell_solvers.arrays import Floats, Ints
 from asktell_solvers.solver import Problem
 from asktell_solvers.state import Stateful
-from asktell_solvers.surrogate.acquisition import Acquisition
 from asktell_solvers.surrogate.archive import Archive, Proposal
 from asktell_solvers.surrogate.criteria import BoldImprovement
 from asktell_solvers.surrogate.global_model import PASS_OR_FAIL, GlobalModel, search_beliefs
+from asktell_solvers.surrogate.inward import Inward
 from asktell_solvers.surrogate.sampling import mutants
-from asktell_solvers.surrogate.warping import penalties
+from asktell_solvers.surrogate.warping import counts_as_failed
 from asktell_solvers.surrogate.whole_domain import WholeDomain
 
 # The plan: these change along straight lines as the share `_PROGRESS` of it is spent.
-_PROGRESS = 0.0, 0.7, 0.8, 0.92, 1.0
-_BOLDNESS = 3.5, 1.4, 1.1, 0.8, 0.6
+_PROGRESS = 0.0, 0.35, 0.7, 0.85, 1.0
+_BOLDNESS = 3.0, 2.0, 1.2, 1.0, 0.6
 """How many times the model's uncertainty counts."""
-_MARGIN = 0.03, 0.03, 0.003, 0.001, 0.0
+_MARGIN = 0.02, 0.02, 0.02, 0.005, 0.0
 """The share of the values' range by which a gain must exceed the best, so that it is no polish."""
+_EFFECTS = -1.0
+"""See `Beliefs.effects`."""
 
 
 class GlobalSearch(Stateful):
@@ -38,7 +42,8 @@ class GlobalSearch(Stateful):
         domain, noisy = self.problem.domain, self.problem.noisy
         if self.two_valued:
             return GlobalModel(domain, noisy=True, beliefs=PASS_OR_FAIL)
-        return GlobalModel(domain, noisy, robust=noisy, beliefs=search_beliefs(domain))
+        beliefs = replace(search_beliefs(domain), effects=_EFFECTS)
+        return GlobalModel(domain, noisy, robust=noisy, beliefs=beliefs)
 
     def learn(self, archive: Archive, rows: Ints, lazily: bool) -> None:
         """Fit the models to these rows. `lazily`, only once there are a twentieth more."""
@@ -46,7 +51,7 @@ class GlobalSearch(Stateful):
             return
         self.learned, problem = archive.told, self.problem
         points, values = archive.points[rows], archive.values[rows]
-        failed = np.isnan(values) | penalties(values)
+        failed = counts_as_failed(values)
         if failed.any():
             self.failures = self.failures or GlobalModel(problem.domain, noisy=True)
             self.failures.fit(points, np.where(failed, 1.0, -1.0))
@@ -70,23 +75,30 @@ class GlobalSearch(Stateful):
         improvement = None
         if not (self.problem.constraints and self.violations[ranking[0]]):
             # Under noise the lowest value is mostly the luckiest, so the model's word counts.
-            best = means[self.violations == 0].min(initial=means.max())
+            values = means if model.noisy else model.gp.values[:, 0]
+            best = values[self.violations == 0].min(initial=values.max())
             boldness = float(np.interp(progress, _PROGRESS, _BOLDNESS))
             improvement = BoldImprovement(best, boldness, model.noise())
         constraints = self.constraints.relative_to(0.0) if self.constraints else None
         failures = self.failures.relative_to(0.0) if self.failures else None
-        acquisition = Acquisition(model.features, model.gp, improvement, constraints, failures)
+        acquisition = Inward(domain, model.features, model.gp, improvement, constraints, failures)
         acquisition.demand(float(np.interp(progress, _PROGRESS, _MARGIN)))
         leaders = domain.snap(self.points[[*ranking[:4], means.argmin()]])
-        _GlobalLandscape(acquisition, domain, self.rng, leaders).fill(batch, starts=128)
+        _GlobalLandscape(acquisition, domain, self.rng, leaders, batch).fill(batch, starts=128)
 
 
+@dataclass
 class _GlobalLandscape(WholeDomain):
     """An acquisition whose candidates are screened once and then mutated."""
 
+    acquisition: Inward
+    batch: Proposal
+
     def candidates(self, count: int) -> Floats:
         """Of points from all over and near the leaders, the best and their mutants."""
-        domain, rng = self.domain, self.rng
+        domain, rng, archive = self.domain, self.rng, self.batch.archive
+        # Many real optima lie on bounds, so every other point is free to go there.
+        self.acquisition.holds = (archive.told + len(self.batch.outstanding())) % 2 == 0
         near = mutants(domain, rng, self.leaders, count, 0.3)
         pool = np.concatenate([domain.sample(rng, count), near])
         pool = pool[np.argsort(-self(pool))[: max(count // 16, 4)]]

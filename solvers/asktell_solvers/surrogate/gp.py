@@ -14,6 +14,7 @@ from scipy.linalg import lapack
 
 from asktell_solvers.arrays import Floats
 from asktell_solvers.state import Stateful
+from asktell_solvers.surrogate import main_effects
 from asktell_solvers.surrogate.kernels import Kernel, squared_norms
 
 _JITTER = 1e-13
@@ -203,6 +204,12 @@ class _Expansion:
             self.jacobian += bowls[:, None] * (2 * z)
             self.slope += bowls
             self.prior_slope = linear + 2 * (quadratic + bowl) * norm
+        self.bends: Floats | None = None
+        if kernel.effects:
+            values, slopes, bends = main_effects.expansion(self.offsets / kernel.scales)
+            self.cross += kernel.effects * values.sum(axis=1)
+            self.jacobian += kernel.effects / kernel.scales * slopes
+            self.bends = kernel.effects / kernel.scales**2 * bends
         self.prior_gradient = 2 * self.prior_slope * z
 
     def hessian(self, weights: Floats, prior_weight: float) -> Floats:
@@ -215,4 +222,6 @@ class _Expansion:
         hessian.flat[:: len(self.z) + 1] += 2 * (
             weights @ self.slope + prior_weight * self.prior_slope
         )
+        if self.bends is not None:
+            hessian.flat[:: len(self.z) + 1] += weights @ self.bends
         return hessian

@@ -6,6 +6,7 @@ A kernel maps a point x to z = (x - centre) @ axes * scales, and there it is
 
 with the nugget added on the diagonal. The optional trend terms are a random slope, a random
 quadratic and a bowl. The bowl's Hessian is the metric itself, so fitting the one teaches the other.
+The covariance of `main_effects`, which does not depend on the scales, can be added too.
 """
 
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ import numpy as np
 
 from asktell_solvers.arrays import Floats
 from asktell_solvers.state import Stateful
+from asktell_solvers.surrogate.main_effects import waves
 
 
 class Matern32:
@@ -110,6 +112,8 @@ class Kernel(Stateful):
     """The directions of the length scales as orthonormal columns, if not the coordinates."""
     trend: Floats | None = None
     """w₁, w₂ and w₃."""
+    effects: float = 0.0
+    """The variance of each coordinate's main effect. It goes with a trend, and without axes."""
 
     @property
     def shape(self) -> Shape:
@@ -132,7 +136,13 @@ class Kernel(Stateful):
             linear, quadratic, bowl = self.trend
             covariance += products * (linear + quadratic * products)
             covariance += (bowl * left_norms)[:, None] * right_norms
+        if self.effects:
+            covariance += self.between_effects(left, right)
         return covariance
+
+    def between_effects(self, left: Floats, right: Floats) -> Floats:
+        own = waves(left / self.scales)
+        return self.effects * (own @ (own if right is left else waves(right / self.scales)).T)
 
     def variances(self, embedded: Floats) -> Floats | float:
         if self.trend is None:
@@ -140,4 +150,4 @@ class Kernel(Stateful):
         linear, quadratic, bowl = self.trend
         norms = squared_norms(embedded)
         variances: Floats = 1 + norms * (linear + (quadratic + bowl) * norms)
-        return variances
+        return variances + self.effects * len(self.scales)

@@ -1,8 +1,8 @@
 """Derivatives of a Gaussian process's log-likelihood by its kernel's parameters.
 
 A step in those parameters is one vector: the diagonal of a symmetric S that turns the embedded
-metric I into exp(S); the logarithms of the nugget and of the trend weights; and, if the kernel has
-axes, the upper triangle of √2 S.
+metric I into exp(S); the logarithms of the nugget, the trend weights and the main effects'
+variance; and, if the kernel has axes, the upper triangle of √2 S.
 """
 
 from dataclasses import replace
@@ -26,7 +26,8 @@ def _pairs(dimension: int) -> tuple[Ints, Ints]:
 def log_parameters(kernel: Kernel) -> Floats:
     """The values that a step's first entries add to."""
     trend = () if kernel.trend is None else kernel.trend
-    logs: Floats = np.log(np.concatenate([kernel.scales**2, [kernel.nugget], trend]))
+    effects = [kernel.effects] if kernel.effects else []
+    logs: Floats = np.log(np.concatenate([kernel.scales**2, [kernel.nugget], trend, effects]))
     return logs
 
 
@@ -41,10 +42,10 @@ def moved(kernel: Kernel, step: Floats, low: Floats, high: Floats) -> Kernel:
         axes, scales, _ = np.linalg.svd(kernel.matrix() @ (directions * np.exp(rates / 2)))
         logs[:d] = 2 * np.log(scales + 1e-300)
     values = np.exp(np.minimum(np.maximum(logs, low), high))
-    trend = None if kernel.trend is None else values[d + 1 :].copy()
-    return replace(
-        kernel, scales=np.sqrt(values[:d]), nugget=float(values[d]), axes=axes, trend=trend
-    )
+    trend = None if kernel.trend is None else values[d + 1 : d + 4].copy()
+    scales, nugget = np.sqrt(values[:d]), float(values[d])
+    effects = float(values[-1]) if kernel.effects else 0.0
+    return replace(kernel, scales=scales, nugget=nugget, axes=axes, trend=trend, effects=effects)
 
 
 def derivatives(gp: GaussianProcess) -> tuple[Floats, Floats]:
@@ -65,7 +66,8 @@ def derivatives(gp: GaussianProcess) -> tuple[Floats, Floats]:
         linear, quadratic, bowl = kernel.trend
         by_norm += bowl * norms
         by_product += linear + 2 * quadratic * products
-        for term in linear * products, quadratic * products**2, (bowl * norms)[:, None] * norms:
+        terms = [linear * products, quadratic * products**2, (bowl * norms)[:, None] * norms]
+        for term in [*terms, kernel.between_effects(z, z)] if kernel.effects else terms:
             traces.append(np.vdot(excess, term))
             images.append(term @ probe)
 

@@ -1,5 +1,7 @@
 """The model of a measurement over the whole domain."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -63,6 +65,18 @@ def test_a_handful_of_results_dismisses_none_of_a_few_parameters():
         return model.gp.kernel.scales.max() / model.gp.kernel.scales.min()
 
     assert max(map(length_ratio, range(20))) < 6
+
+
+def test_main_effects_carry_over_to_where_there_are_no_results():
+    def ripples(points):
+        return np.sin(9 * points + np.arange(5)).sum(axis=1)
+
+    def error(effects):
+        beliefs = replace(SEARCHING.among(5), effects=effects)
+        model, others = fitted(ripples, domain=Domain(5), beliefs=beliefs)
+        return np.std(model.estimate(others)[0] - ripples(others))
+
+    assert error(-1.0) < 0.3 * error(None)
 
 
 def test_the_few_parameters_that_matter_are_found():

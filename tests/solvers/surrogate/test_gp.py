@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product, starmap
 
 import numpy as np
 import pytest
@@ -8,10 +9,11 @@ from sklearn.gaussian_process import kernels as oracle
 
 from asktell_solvers.space.domain import Domain
 from asktell_solvers.surrogate.acquisition import Acquisition
-from asktell_solvers.surrogate.criteria import IMPROVEMENTS, ExpectedImprovement
+from asktell_solvers.surrogate.criteria import IMPROVEMENTS, BoldImprovement, ExpectedImprovement
 from asktell_solvers.surrogate.features import Features
 from asktell_solvers.surrogate.fitting import Prior, fit
 from asktell_solvers.surrogate.gp import GaussianProcess
+from asktell_solvers.surrogate.inward import Inward
 from asktell_solvers.surrogate.kernels import Kernel
 from asktell_solvers.surrogate.likelihood import derivatives, log_parameters, moved
 
@@ -24,6 +26,9 @@ AXES = np.linalg.qr(np.random.default_rng(2).standard_normal((3, 3)))[0]
 def kernel(shape, full=False):
     plain = Kernel(shape, np.full(3, 0.4), np.array([3.0, 2.0, 1.2]), 1e-4)
     return replace(plain, axes=AXES, trend=np.array([0.5, 0.2, 0.3])) if full else plain
+
+
+WITH_EFFECTS = replace(kernel("matern52", full=True), axes=None, effects=0.7)
 
 
 def process(kernel, values=VALUES[:, :1]):
@@ -60,10 +65,10 @@ def test_extending_equals_factorizing_afresh():
     np.testing.assert_allclose(grown.whitener, process(grown.kernel).whitener, atol=1e-8)
 
 
-@pytest.mark.parametrize("full", [False, True])
-@pytest.mark.parametrize("shape", SMOOTHNESS)
-def test_likelihood_gradient_agrees_with_finite_differences(shape, full):
-    start = kernel(shape, full)
+@pytest.mark.parametrize(
+    "start", [*starmap(kernel, product(SMOOTHNESS, [False, True])), WITH_EFFECTS]
+)
+def test_likelihood_gradient_agrees_with_finite_differences(start):
     wide = np.full(len(log_parameters(start)), 50.0)
     gradient, _ = derivatives(process(start, VALUES))
 
@@ -72,6 +77,16 @@ def test_likelihood_gradient_agrees_with_finite_differences(shape, full):
 
     expected = central_differences(likelihood, np.zeros_like(gradient))
     np.testing.assert_allclose(gradient, expected, rtol=1e-4, atol=1e-6)
+
+
+def test_main_effects_are_correlated_as_their_one_coordinate_is():
+    full = WITH_EFFECTS
+    embedded = full.embed(POINTS)
+    expected = (1 / (1 + (4.5 * (POINTS[:, None] - POINTS)) ** 2)).sum(axis=-1)
+    np.testing.assert_allclose(full.between_effects(embedded, embedded) / 0.7, expected, atol=0.3)
+    np.testing.assert_allclose(
+        full.between(embedded, embedded).diagonal(), full.variances(embedded)
+    )
 
 
 def test_fit_reaches_the_maximum_that_a_general_optimizer_finds():
@@ -92,7 +107,28 @@ def test_fit_reaches_the_maximum_that_a_general_optimizer_finds():
 @pytest.mark.parametrize("shape", SMOOTHNESS)
 def test_acquisition_derivatives_agree_with_finite_differences(shape, full, criterion):
     objective, limits = process(kernel(shape, full)), process(kernel(shape, not full), VALUES)
-    score = Acquisition(Features(Domain(3)), objective, IMPROVEMENTS[criterion](-0.5), limits)
+    improvement = IMPROVEMENTS[criterion](-0.5)
+    assert_derivatives_agree(Acquisition(Features(Domain(3)), objective, improvement, limits))
+
+
+def test_so_do_those_of_the_inward_acquisition_on_main_effects():
+    domain, improvement = Domain(3), BoldImprovement(-0.5, 2.0, 0.1)
+    score = Inward(domain, Features(domain), process(WITH_EFFECTS), improvement, None, None)
+    assert_derivatives_agree(score)
+
+
+def test_the_inward_acquisition_marks_down_corners_most_but_only_while_it_holds():
+    domain, improvement = Domain(3), BoldImprovement(-0.5, 2.0, 0.1)
+    parts = Features(domain), process(kernel("matern52")), improvement, None, None
+    inward, free = Inward(domain, *parts), Acquisition(*parts)
+    places = np.array([[0.5, 0.5, 0.5], [0.5, 0.5, 0], [1, 0.5, 0.5], [1, 1, 0]])
+    middle, smooth_face, rugged_face, corner = free(places) - inward(places)
+    assert 0 == middle < smooth_face < rugged_face < corner
+    inward.holds = False
+    np.testing.assert_array_equal(inward(places), free(places))
+
+
+def assert_derivatives_agree(score):
     for point in PROBES:
         gradient, hessian = score.derivatives(point)
         slopes = central_differences(lambda x: score(x[None])[0], point)

@@ -4,6 +4,7 @@ import logging
 import os
 import sqlite3
 import sys
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -55,6 +56,7 @@ class Database:
     ) -> None:
         self.path = path
         self.writable = False
+        self._write_began = 0.0
         self._small_writes = 0  # since the last look at the size of the log
         self._host_lock: HostLock | None = None
         self._cleanup = ExitStack()
@@ -168,6 +170,7 @@ class Database:
 
     def before_writing(self, is_small: bool = False) -> None:
         """Call before each transaction. It may replace `connection`."""
+        self._write_began = time.monotonic()
         self._small_writes = (self._small_writes + 1) % _SMALL_WRITES_PER_LOOK if is_small else 0
         if not self.writable:
             self._start_writing()
@@ -181,7 +184,7 @@ class Database:
         """Call after each transaction, and before anyone is told of it."""
         self._check_lock()
         if self._host_lock and not self.is_copy:
-            self._seal.renew_if_due()
+            self._seal.renew_if_due(self._write_began)
 
     def copy_to(self, path: Path) -> None:
         """Make a consistent copy, which is not synced. Another thread may write meanwhile."""

@@ -43,9 +43,11 @@ class Seal:
         """Call when more than the log is written."""
         self._due = 0.0
 
-    def renew_if_due(self) -> None:
+    def renew_if_due(self, began: float) -> None:
+        """After a commit. The moment counts from when that `began`, as a sync may take long."""
         if time.monotonic() >= self._due:
             self.renew()
+            self._due = began + _RENEWAL_SECONDS
 
     def renew(self) -> None:
         with suppress(OSError):
@@ -53,7 +55,6 @@ class Seal:
                 self._descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600)
             os.lseek(self._descriptor, 0, os.SEEK_SET)
             os.write(self._descriptor, " ".join(map(str, self._imprint())).encode().ljust(_BYTES))
-            self._due = time.monotonic() + _RENEWAL_SECONDS
 
     def close(self) -> None:
         if self._descriptor is not None:

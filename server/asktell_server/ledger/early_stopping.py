@@ -28,6 +28,9 @@ _RIVALS, _LEAST_DEFEATS = 16, 3
 rank, it must be beaten by so many, or by fewer if that takes a lead in several objectives."""
 _FORECAST_FROM = 0.19
 """The share of the steps from which the gains of finished curves tell what another can reach."""
+_CONVINCING = 3
+"""Curves with hope are spared until so many have finished. A wrong forecast from the first two
+could otherwise stop all that would correct it."""
 _LARGEST = 1e150
 
 
@@ -163,9 +166,11 @@ class EarlyStopping(Stateful):
     def _is_hopeless(self, id_: int, index: int, row: Floats) -> bool:
         earlier, objectives = self._earlier, self._earlier.objectives
         row = earlier.trusted(row, index)
-        row = row - earlier.catching_up(self._running[id_].curve, index, _patience(id_).hope)
+        hope = _patience(id_).hope
+        row = row - earlier.catching_up(self._running[id_].curve, index, hope)
         is_late = self._checkpoints[index] >= _FORECAST_FROM * self.steps
-        if is_late and beats(earlier.front[:, -1], row - earlier.gains[index], objectives).any():
+        is_sure = is_late and (not hope or earlier.count >= _CONVINCING)
+        if is_sure and beats(earlier.front[:, -1], row - earlier.gains[index], objectives).any():
             return True
         best = earlier.front[:, index]
         trails_best = not len(best) or beats(best, row, objectives).any()

@@ -176,15 +176,15 @@ def test_steps_without_a_value_are_harmless_if_finished_curves_had_them():
     assert reached.mean() < 0.4 * STEPS
 
 
-def test_a_curve_that_is_behind_most_goes_on_if_the_best_was_further_behind():
-    def curve(start, end):
-        return end + (start - end) * (1 - SHARES) ** 8
-
-    others = [curve(start, 1 + start / 100) for start in np.linspace(3, 2, 10)]
-    best = curve(5, 0.9)
-    reached = last_steps(np.array([best, *others, curve(4, 0.8), *others[:2], curve(6, 0.8)]))
-    assert reached[11] == STEPS
-    assert reached[14] <= STEPS / 8
+@pytest.mark.parametrize(("value", "is_stopped"), [(2.5, False), (15, False), (25, True)])
+def test_an_early_stop_takes_a_place_behind_both_the_best_and_most_others(value, is_stopped):
+    rule, slow_but_best = EarlyStopping(LOSS, STEPS), (20, 0)
+    for id_, (level, end) in enumerate([*((each, each) for each in range(1, 9)), slow_but_best], 1):
+        for step in range(1, STEPS):
+            rule.report(id_, step, [level])
+        rule.finish(id_, [end])
+    rule.report(10, 2, [value])
+    assert rule.should_stop(10, math.inf) == is_stopped
 
 
 def rule_with_a_loser():

@@ -1,4 +1,4 @@
-"""Every feature at its usual size and at ten times that: time, and the peak of memory.
+"""Every feature at its usual size and at ten times that: CPU time, and the peak of memory.
 
     uv run benchmarks/growth.py [WORD...]   # only the cases whose names have one of the words
 
@@ -10,7 +10,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import chdir
 
 from timing import served
@@ -23,7 +22,7 @@ from growth_cases import CASES
 
 
 def measure(name, size):
-    """Wall and CPU seconds, and the peak megabytes of this process and of the largest child."""
+    """CPU seconds, and the peak megabytes of this process and of the largest child."""
     with (
         tempfile.TemporaryDirectory() as folder,
         chdir(folder),
@@ -32,13 +31,13 @@ def measure(name, size):
     ):
         work = CASES[name][0](client, size)
         next(work)
-        cpu, start = cpu_seconds(), time.perf_counter()
+        start = cpu_seconds()
         next(work, None)
-        seconds = [time.perf_counter() - start, cpu_seconds() - cpu]
+        seconds = cpu_seconds() - start
         private.close()
     unit = 2**20 if sys.platform == "darwin" else 2**10
     processes = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-    return seconds + [resource.getrusage(who).ru_maxrss / unit for who in processes]
+    return [seconds] + [resource.getrusage(who).ru_maxrss / unit for who in processes]
 
 
 def apart(name, size):
@@ -48,12 +47,12 @@ def apart(name, size):
 if __name__ == "__main__" and sys.argv[1:2] == ["--one"]:
     print(json.dumps(measure(sys.argv[2], int(sys.argv[3]))))
 elif __name__ == "__main__":
-    print("| Work | Size | Wall s | CPU s | CPU at ten times | Client MB | Server MB |")
+    print("| Work | Size | CPU s | CPU at ten times | Client MB | Server MB |")
     for name, (_, size) in CASES.items():
         if any(word in name for word in sys.argv[1:] or [""]):
             small, large = apart(name, size), apart(name, 10 * size)
-            wall, cpu = (f"{small[i]:.2f}, {large[i]:.2f}" for i in (0, 1))
-            client, server = (f"{small[i]:.0f}, {large[i]:.0f}" for i in (2, 3))
-            growth = f"{large[1] / max(small[1], 0.01):.1f}×"
-            cells = (name, f"{size:,}", wall, cpu, growth, client, server)
+            cpu = f"{small[0]:.2f}, {large[0]:.2f}"
+            client, server = (f"{small[i]:.0f}, {large[i]:.0f}" for i in (1, 2))
+            growth = f"{large[0] / max(small[0], 0.01):.1f}×"
+            cells = (name, f"{size:,}", cpu, growth, client, server)
             print("|", " | ".join(cells), "|", flush=True)

@@ -125,7 +125,7 @@ class RecordReader:
         self.sheet = sheet
         self._layout = layout
         self._parameters = parameters
-        self._known_names = set(layout.names)
+        self._known_names, self._header = set(layout.names), set(sheet.header)
         self._exported_cells = {  # anything else under these names is the user's own
             layout.id: r"c\d{7}-\d+|\d{16}",
             layout.status: "done|failed|stopped|incomplete",
@@ -368,7 +368,7 @@ class RecordReader:
         return rows
 
     def _check_header(self) -> None:
-        layout, header = self._layout, set(self.sheet.header)
+        layout, header = self._layout, self._header
         if header.isdisjoint([*layout.objectives, *layout.leading]):
             raise self._missing(layout.leading[0])
         if (count := len(layout.residuals)) and (extra := f"residual_{count + 1}") in header:

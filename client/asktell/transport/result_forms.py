@@ -49,7 +49,8 @@ def read_result(result: Any, roles: Roles) -> tuple[Measured, Mapping[str, Any]]
     named |= dict(zip(roles.objectives, values, strict=False))
     with_roles = {*roles.objectives, *roles.keys}
     info = {key: entry for key, entry in named.items() if key not in with_roles}
-    listed: Any = [] if isinstance(constraints, Mapping) else np.ravel(np.asanyarray(constraints))
+    has_no_list = isinstance(constraints, Mapping) or constraints is Outcome.constraints
+    listed: Any = [] if has_no_list else np.ravel(np.asanyarray(constraints))
     if len(listed):
         limited = _constraint_values(listed, roles)
     elif outcome.stopped_at:  # it may not have come to measuring them

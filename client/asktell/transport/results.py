@@ -69,6 +69,10 @@ class Results:
     def add(self, id_: int, result: Any) -> None:
         """Take what an objective returns, or an exception that stands for a failure or a hand-back.
         Raises TypeError or ValueError, having changed nothing, for anything else."""
+        if isinstance(result, float) and self.roles.is_one_number:
+            self.values.append(float(result))
+            self.ids.append(id_)
+            return None
         if isinstance(result, BaseException):
             if isinstance(result, Infeasible):  # one from a table has its curve
                 self._add_curve(id_, getattr(result, "curve", {}))

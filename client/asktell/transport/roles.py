@@ -49,7 +49,7 @@ class Roles:
         """How many numbers stand in the value's place, or 0 if that is one number."""
         return self.residuals or (len(self.objectives) if len(self.objectives) > 1 else 0)
 
-    @property
+    @cached_property
     def keys(self) -> list[str]:
         """Those that a result needs if it is a dict."""
         first = ("residuals",) if self.residuals else self.objectives

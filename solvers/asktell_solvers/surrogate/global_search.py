@@ -75,7 +75,8 @@ class GlobalSearch(Stateful):
         improvement = None
         if not (self.problem.constraints and self.violations[ranking[0]]):
             # Under noise the lowest value is mostly the luckiest, so the model's word counts.
-            values = means if model.noisy else model.gp.values[:, 0]
+            # But until noise is evident, what it smooths away may as well be a narrow dip.
+            values = means if model.noisy else (means + model.gp.values[:, 0]) / 2
             best = values[self.violations == 0].min(initial=values.max())
             boldness = float(np.interp(progress, _PROGRESS, _BOLDNESS))
             improvement = BoldImprovement(best, boldness, model.noise())

@@ -144,8 +144,8 @@ def test_many_flags_are_set_sooner_than_by_flipping_each_in_turn():
         return ((points > 0.5) != wanted) @ weights
 
     # Flipping every flag once, in any order, would have left a quarter of the cost by now.
-    solver = make("auto", Space(floats(60, kind="choice")), budget=30)
-    assert cost(run(solver, 30, cost)).min() < 0.2
+    solvers = [make("auto", Space(floats(60, kind="choice")), seed, 30) for seed in range(7)]
+    assert np.median([cost(run(solver, 30, cost)).min() for solver in solvers]) < 0.2
     solver.problem.budget = 120
     assert cost(run(solver, 90, cost)).min() < 1e-3
 

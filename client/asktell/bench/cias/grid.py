@@ -51,7 +51,8 @@ def _published_limit(solver: str, population: int) -> int:
 def _published_ladder(method: "Method") -> list[int]:
     if method.solver == "amalgam":
         return [*range(2, 21), 30]
-    return list(range(2, 21 if method.bounds == "repair" else 13))
+    # Under domination a run takes minutes from 13 circles on, so it has only the sizes of figure 8.
+    return [*range(2, 21)] if method.bounds == "repair" else [*range(2, 13), 15, 20]
 
 
 def _published_repeats(method: "Method", run: Run) -> int:

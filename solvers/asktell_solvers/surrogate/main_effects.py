@@ -18,10 +18,11 @@ _POWERS /= _POWERS.sum()
 def waves(points: Floats) -> Floats:
     """A row per point. The product of two rows is the covariance of their points."""
     lowest = np.exp(1j * _FREQUENCIES[0] * points)
-    turns = np.repeat((lowest * lowest)[..., None], len(_FREQUENCIES), axis=-1)
-    turns[..., 0] = lowest
-    phases = np.sqrt(_POWERS) * turns.cumprod(axis=-1)
-    return np.asarray(phases.reshape(len(points), -1).view(float))
+    # Each wave is the one before times a fixed factor, which is far quicker than its own sine.
+    phases, factor = [_POWERS[0] ** 0.5 * lowest], (_POWERS[1] / _POWERS[0]) ** 0.5 * lowest**2
+    while len(phases) < len(_FREQUENCIES):
+        phases.append(phases[-1] * factor)
+    return np.ascontiguousarray(np.concatenate(phases, axis=1)).view(float)
 
 
 def expansion(offsets: Floats) -> tuple[Floats, Floats, Floats]:

@@ -146,8 +146,8 @@ def test_many_flags_are_set_sooner_than_by_flipping_each_in_turn():
     # Flipping every flag once, in any order, would have left a quarter of the cost by now.
     solvers = [make("auto", Space(floats(60, kind="choice")), seed, 30) for seed in range(7)]
     assert np.median([cost(run(solver, 30, cost)).min() for solver in solvers]) < 0.2
-    solver.problem.budget = 120
-    assert cost(run(solver, 90, cost)).min() < 1e-3
+    solvers[0].problem.budget = 120
+    assert cost(run(solvers[0], 90, cost)).min() < 1e-3
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Prints the tables of docs/benchmarks/fidelities.md and steering.md.
 
-python -m benchmarks.guidance.report benchmarks/results/guidance.csv
+python -m benchmarks.guidance.report RUNS.csv
 """
 
 import sys

@@ -6,11 +6,13 @@ Each measurement has a new client process and a new server. POSIX only.
 """
 
 import json
+import os
 import resource
 import subprocess
 import sys
 import tempfile
 from contextlib import chdir
+from unittest.mock import patch
 
 from timing import served
 
@@ -26,6 +28,7 @@ def measure(name, size):
     with (
         tempfile.TemporaryDirectory() as folder,
         chdir(folder),
+        patch.dict(os.environ, ASKTELL_HOME=folder),  # where a slow `minimize` saves its run
         served(folder, *(["--http", 0] if "HTTP" in name else [])) as (client, _),
         memory_server() as private,  # started first, as a child inherits its parent's peak
     ):

@@ -31,6 +31,7 @@ DIGESTS = {
     12: "9e578296fb1f",
     13: "9e578296fb1f",
     14: "9e578296fb1f",
+    15: "7cf3b869e61f",
 }
 """By version, a digest of the names of all that a snapshot holds. Never change an entry."""
 

@@ -14,9 +14,9 @@ from asktell_solvers.space.domain import Domain
 
 CLOSE = 0.06
 """The gap up to which pairs can tell noise from ripples."""
-
-_TWINS = 1e-5
+TWINS = 1e-5
 """The gap up to which two points count as one."""
+
 _SAMPLE = 300
 _WORK = 2_000_000
 """The most coordinates to compare, which makes the sample smaller in many dimensions."""
@@ -49,7 +49,7 @@ def _scatter(domain: Domain, points: Floats, values: Floats) -> bool:
     if differences[gaps == 0].any():
         return True
     # Medians ignore the few pairs that lie on two sides of a cliff.
-    twins = differences[(gaps > 0) & (gaps < _TWINS)]
+    twins = differences[(gaps > 0) & (gaps < TWINS)]
     if len(twins) and (difference := float(np.median(twins))):
         return difference > span * _FAINT / 10
 

@@ -11,7 +11,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import expit
 
 from asktell_solvers.arrays import Bools, Floats, Ints
-from asktell_solvers.noise import CLOSE, close_pairs, of_closest, squared_gaps
+from asktell_solvers.noise import CLOSE, TWINS, close_pairs, of_closest, squared_gaps
 from asktell_solvers.space.domain import Domain
 from asktell_solvers.surrogate.global_model import SMOOTHING, GlobalModel
 
@@ -22,6 +22,8 @@ _CANDIDATES = 3000
 _LOWEST = 100
 _RIPPLE_LENGTHS = (0.03, 0.06, 0.12)
 """As shares of each parameter's range."""
+_TWINS_DIFFER = 0.1
+"""Of the model's noise. No ripple makes two values at one point differ by so much."""
 
 
 class Estimates(NamedTuple):
@@ -92,6 +94,10 @@ def _zoomed(domain: Domain, points: Floats) -> Floats:
 def _chance_of_ripples(domain: Domain, model: GlobalModel, points: Floats, values: Floats) -> float:
     """Compares the likelihoods of noise and ripples, which differ only if some points are close."""
     gp, white = model.gp, np.eye(len(points))
+    gaps, differences = close_pairs(domain, points, gp.values[:, 0])
+    twins = differences[gaps < TWINS]
+    if len(twins) and np.median(twins) > _TWINS_DIFFER * gp.noise():
+        return 0.0
     smooth = gp.kernel.between(gp.embedded, gp.embedded) * (1 + 1e-10 * white)
     smooth += 0.0 if gp.slack is None else np.diag(gp.slack)
     squares = squared_gaps(domain, points)
@@ -100,13 +106,12 @@ def _chance_of_ripples(domain: Domain, model: GlobalModel, points: Floats, value
         _log_likelihood(smooth + gp.kernel.nugget * each, gp.values[:, 0])
         for each in (white, *ripples, *(4 * each for each in ripples))
     )
-    return float(expit(_prior_odds(domain, points, values) + max(as_ripples) - as_noise))
+    return float(expit(_prior_odds(of_closest(gaps), values) + max(as_ripples) - as_noise))
 
 
-def _prior_odds(domain: Domain, points: Floats, values: Floats) -> float:
+def _prior_odds(gap: float, values: Floats) -> float:
     """The log odds of ripples. They are high if the points are far apart, or if the values are
     crowded at their low end, where noise would have spread them out."""
-    gap = of_closest(close_pairs(domain, points, values)[0])
     odds = float(np.clip(100 * (gap - CLOSE), -2, 3))
     if len(np.unique(values)) > 3:
         lowest, next_lowest = np.log(np.diff(np.quantile(values, [0, 0.3, 0.6])) + 1e-300)

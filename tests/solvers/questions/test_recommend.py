@@ -207,3 +207,15 @@ def test_odd_values_give_a_finite_answer(count):
             found = pick(points, values)
             assert values.min() <= found.value <= values.max()
             assert found.standard_error >= 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_slight_noise_is_pooled_once_two_results_at_one_point_differ(seed):
+    rng = np.random.default_rng(seed)
+    points = np.vstack([rng.random((25, 2)), 0.5 + 0.02 * rng.standard_normal((25, 2))])
+    points[-1] = points[-2] + 1e-6
+    true = 10 * ((points - 0.5) ** 2).sum(axis=1)
+    values = true + 0.02 * rng.standard_normal(50)
+    values[-2:] = true[-2:] + np.array([-0.015, 0.015])
+    found = pick(points, values)
+    assert abs(found.value - true[found.row]) < 0.5 * (true - values)[values.argmin()]

@@ -28,7 +28,8 @@ def end_programs(
     """Also ends the processes that have the variable: with that value, if one is given."""
     if not (family := _family(leaders, variable, value)):
         return
-    for process in family:
+    # Parents first, as a script whose child ends would go on, and might exit before its own signal.
+    for process in sorted(family, key=lambda each: each.pid):
         with suppress(psutil.Error):
             process.terminate()
     deadline = time.monotonic() + grace

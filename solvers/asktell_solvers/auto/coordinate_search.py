@@ -10,9 +10,10 @@ import numpy as np
 
 from asktell_solvers.arrays import Floats, Ints
 from asktell_solvers.auto.brent_step import BrentStep
-from asktell_solvers.auto.first_points import AROUND_START, near_start, paired
+from asktell_solvers.auto.first_points import AROUND_START, paired
 from asktell_solvers.solver import Problem, Results, Solver, Status
 from asktell_solvers.state import Stateful
+from asktell_solvers.surrogate.designs import near_start
 
 _INTERACTION = 1e-3
 """The largest share of the differences between values that may be due to interactions."""

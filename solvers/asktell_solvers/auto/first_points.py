@@ -37,11 +37,3 @@ def paired(rng: np.random.Generator, dimension: int) -> Floats:
     first = np.take_along_axis(levels, rng.random(levels.shape).argsort(axis=0), axis=0)
     points = np.concatenate([first, np.take_along_axis(first, turns, axis=0)])
     return points if len(np.unique(points, axis=0)) == FIRST_POINTS else paired(rng, dimension)
-
-
-def near_start(domain: Domain, start: Floats | None, points: Floats, side: float) -> Floats:
-    """Valid points: those of the cube, moved into a box around the user's guess if there is one."""
-    if start is not None:
-        corner = np.clip(start - side / 2, 0, 1 - side)
-        points = np.where(domain.categorical, points, corner + side * points)
-    return domain.snap(points)

@@ -10,11 +10,12 @@ from collections import deque
 import numpy as np
 
 from asktell_solvers.arrays import Ints
-from asktell_solvers.auto.first_points import AROUND_START, FIRST_POINTS, near_start, spread
+from asktell_solvers.auto.first_points import AROUND_START, FIRST_POINTS, spread
 from asktell_solvers.auto.noise_check import NoiseCheck
 from asktell_solvers.auto.zoom import next_side
 from asktell_solvers.solver import Problem, Status
 from asktell_solvers.surrogate.archive import Proposal
+from asktell_solvers.surrogate.designs import near_start
 from asktell_solvers.surrogate.global_model import CAPACITY
 from asktell_solvers.surrogate.global_search import GlobalSearch
 from asktell_solvers.surrogate.local_search import LocalSearch

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asktell_solvers.arrays import Floats, Ints
-from asktell_solvers.auto.first_points import AROUND_START, FIRST_POINTS, near_start, spread
+from asktell_solvers.auto.first_points import AROUND_START, FIRST_POINTS, spread
 from asktell_solvers.guide.acquisition import acquisition_on
 from asktell_solvers.guide.new_ground import NewGround
 from asktell_solvers.guide.origins import THIS_RUN
@@ -16,6 +16,7 @@ from asktell_solvers.solver import Problem
 from asktell_solvers.space.domain import Domain
 from asktell_solvers.state import Stateful
 from asktell_solvers.surrogate.archive import Proposal
+from asktell_solvers.surrogate.designs import near_start
 
 _OPENING_SHARE, _OPENING_PER_PARAMETER = 0.17, 8
 """The most that the cheapest level gets before the last has a turn: of the budget, in points."""

@@ -9,6 +9,7 @@ from asktell_solvers.pareto.archive import FrontArchive
 from asktell_solvers.pareto.plan import aim, fill_front, front_rows
 from asktell_solvers.solver import Problem, Status
 from asktell_solvers.surrogate.archive import Proposal
+from asktell_solvers.surrogate.designs import near_start
 from asktell_solvers.surrogate.global_model import GlobalModel
 from asktell_solvers.surrogate.gp import GaussianProcess
 from asktell_solvers.surrogate.model_solver import ModelSolver
@@ -68,7 +69,7 @@ class ModelSearch(ModelSolver):
             if not len(earlier):
                 points[0, ~domain.categorical] = 0.5
             side = first_points.AROUND_START if self.design_left() else 1.0
-            self.design = first_points.near_start(domain, start, points, side)
+            self.design = near_start(domain, start, points, side)
         batch.offer(self.design[:count])
         self.design = self.design[count:]
 

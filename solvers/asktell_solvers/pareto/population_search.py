@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from asktell_solvers.arrays import Floats, Ints
-from asktell_solvers.auto.first_points import AROUND_START, near_start
+from asktell_solvers.auto.first_points import AROUND_START
 from asktell_solvers.gaussian.model import StartRegion
 from asktell_solvers.gaussian.restarts import Start
 from asktell_solvers.pareto.front import Front
@@ -13,6 +13,7 @@ from asktell_solvers.pareto.niche import Niche
 from asktell_solvers.pareto.offspring import offspring
 from asktell_solvers.pareto.screening import Screening
 from asktell_solvers.solver import FOREIGN, Problem, Results, Solver, Status
+from asktell_solvers.surrogate.designs import near_start
 
 _BROOD, _SCREENED_BROOD, _LARGEST_BROOD = 24, 12, 1000
 _SCREENED = 0.8

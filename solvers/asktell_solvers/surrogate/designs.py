@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from asktell_solvers.arrays import Floats
+from asktell_solvers.space.domain import Domain
 
 _LHS_CANDIDATES = 100
 
@@ -72,3 +73,11 @@ def design_seconds(name: str, count: int, dimension: int) -> float:
         "halton": 5e-8 * dimension**2,  # each digit's permutation is as long as its prime
     }
     return 5e-8 * count * dimension + more.get(name, 0.0)
+
+
+def near_start(domain: Domain, start: Floats | None, points: Floats, side: float) -> Floats:
+    """Valid points: those of the cube, moved into a box around the user's guess if there is one."""
+    if start is not None:
+        corner = np.clip(start - side / 2, 0, 1 - side)
+        points = np.where(domain.categorical, points, corner + side * points)
+    return domain.snap(points)

@@ -12,7 +12,7 @@ from asktell_solvers.solver import Problem, Status
 from asktell_solvers.surrogate.archive import Proposal
 from asktell_solvers.surrogate.classical_search import ClassicalSearch
 from asktell_solvers.surrogate.criteria import IMPROVEMENTS
-from asktell_solvers.surrogate.designs import DESIGNS, design_seconds, halton
+from asktell_solvers.surrogate.designs import DESIGNS, design_seconds, halton, near_start
 from asktell_solvers.surrogate.forest import ForestSearch
 from asktell_solvers.surrogate.kernels import Kernel
 from asktell_solvers.surrogate.local_search import LocalSearch
@@ -118,12 +118,7 @@ class Ego(ModelSolver):
                 points = halton(None, *shape)
             else:
                 points = DESIGNS[self.design_name](np.random.default_rng(self.design_seed), *shape)
-            if (start := self.problem.start) is not None:
-                corner = np.clip(start - _AROUND_START / 2, 0, 1 - _AROUND_START)
-                points = np.where(
-                    self.problem.domain.categorical, points, corner + _AROUND_START * points
-                )
-            self.design = self.problem.domain.snap(points)
+            self.design = near_start(self.problem.domain, self.problem.start, points, _AROUND_START)
         return self.design
 
     def status(self) -> Status:

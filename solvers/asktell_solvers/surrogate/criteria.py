@@ -66,17 +66,19 @@ class BoldImprovement(ExpectedImprovement):
 
     boldness: float
     noise: float
+    power: float = 0.5
+    """Of the deviation, in place of its root."""
 
     def __call__(self, mean: Floats, deviation: Floats) -> Floats:
         total = np.hypot(deviation, self.noise)
         informative = deviation**2 / (total * (total + self.noise))  # 1 - noise / total
         gain = super().__call__(mean, self.boldness * deviation)
-        return gain + np.log(informative * np.sqrt(deviation))
+        return gain + np.log(informative * deviation**self.power)
 
     def partials(self, mean: Floats, deviation: Floats) -> Partials:
         by, times = super().partials(mean, self.boldness * deviation), self.boldness
         share = self.noise / np.hypot(deviation, self.noise)
-        slope = (share * (1 + share) + 0.5) / deviation
+        slope = (share * (1 + share) + self.power) / deviation
         bend = -(slope + (1 + 2 * share) * share * (1 - share**2) / deviation) / deviation
         return Partials(
             by.mean,

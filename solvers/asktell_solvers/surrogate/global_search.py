@@ -79,7 +79,9 @@ class GlobalSearch(Stateful):
             values = means if model.noisy else (means + model.gp.values[:, 0]) / 2
             best = values[self.violations == 0].min(initial=values.max())
             boldness = float(np.interp(progress, _PROGRESS, _BOLDNESS))
-            improvement = BoldImprovement(best, boldness, model.noise())
+            # Where evaluations fail the model stays unsure for ever, which must earn no bonus.
+            power = 0.0 if self.failures else 0.5
+            improvement = BoldImprovement(best, boldness, model.noise(), power)
         constraints = self.constraints.relative_to(0.0) if self.constraints else None
         failures = self.failures.relative_to(0.0) if self.failures else None
         acquisition = Inward(domain, model.features, model.gp, improvement, constraints, failures)

@@ -63,9 +63,9 @@ SMOOTHING = Beliefs(0.35, (1.0, 2.0, 0.3), trend=1.0, noise=0.0)
 """For averaging noise out. Unlike a search, that loses little by smoothing too much."""
 
 
-def search_beliefs(domain: Domain) -> Beliefs:
+def search_beliefs(domain: Domain, many: int = 8) -> Beliefs:
     beliefs = CHOOSING if domain.categorical.mean() > 0.5 else SEARCHING
-    return beliefs.among(domain.dimension, many=20)
+    return beliefs.among(domain.dimension, many)
 
 
 class GlobalModel(Stateful):

@@ -21,8 +21,8 @@ _BOLDNESS = 3.0, 2.0, 1.2, 1.0, 0.6
 """How many times the model's uncertainty counts."""
 _MARGIN = 0.02, 0.02, 0.02, 0.005, 0.0
 """The share of the values' range by which a gain must exceed the best, so that it is no polish."""
-_EFFECTS = -1.0
-"""See `Beliefs.effects`."""
+_EFFECTS, _MANY = -1.0, 20
+"""See `Beliefs.effects` and `Beliefs.among`."""
 
 
 class GlobalSearch(Stateful):
@@ -42,7 +42,7 @@ class GlobalSearch(Stateful):
         domain, noisy = self.problem.domain, self.problem.noisy
         if self.two_valued:
             return GlobalModel(domain, noisy=True, beliefs=PASS_OR_FAIL)
-        beliefs = replace(search_beliefs(domain), effects=_EFFECTS)
+        beliefs = replace(search_beliefs(domain, _MANY), effects=_EFFECTS)
         return GlobalModel(domain, noisy, robust=noisy, beliefs=beliefs)
 
     def learn(self, archive: Archive, rows: Ints, lazily: bool) -> None:

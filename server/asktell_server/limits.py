@@ -16,6 +16,7 @@ FORMER_VALUES = 1_000  # of one choice
 NAME_LENGTH = 200
 SPEC_BYTES = 1_000_000
 REQUEST_BYTES = 32 * 2**20
+ENTRIES = 4_000_000  # in one binary message; that many unpacked doubles would be too many bytes
 RESPONSE_BYTES = 3_500_000  # clients refuse more than 4 MB by default
 ADDED_POINTS = 100_000
 OPEN_CANDIDATES = 250_000

@@ -17,6 +17,7 @@ from asktell_proto import pb
 from asktell_proto.frames import SERVICE
 from asktell_server import limits
 from asktell_server.api.auth import Keys
+from asktell_server.api.entry_count import check_entries
 from asktell_server.errors import Internal, InvalidArgument, Refusal, TooLarge
 from asktell_solvers.options import SpecError
 
@@ -39,6 +40,7 @@ class Binary:
     """Protobuf's binary form of messages. A door that speaks another form overrides it."""
 
     async def read(self, request_type: type[Message], request: bytes) -> Message:
+        check_entries(request_type.DESCRIPTOR, request)
         return request_type.FromString(request)
 
     async def write(self, response: Message) -> bytes:

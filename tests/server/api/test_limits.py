@@ -12,6 +12,7 @@ from contextlib import ExitStack, closing, contextmanager
 import numpy as np
 import psutil
 import pytest
+from google.protobuf.wrappers_pb2 import BytesValue
 
 import asktell
 from asktell.space import space_message
@@ -157,13 +158,38 @@ def test_an_oversized_message_is_refused(stub):
     assert refusal(stub, request).code() == Code.RESOURCE_EXHAUSTED
 
 
-def test_a_message_that_swells_when_parsed(capped, stub, within):
+def within_field(number, encoded):
+    """`encoded` as the content of a message's field."""
+    as_first_field = BytesValue(value=encoded).SerializeToString()
+    return bytes([number << 3 | 2]) + as_first_field[1:]
+
+
+def empty_parameters():
+    space = b"\n\0" * (limits.REQUEST_BYTES // 2 - 8)
+    return within_field(2, within_field(1, space))
+
+
+SWELLING = {
+    "Tell": lambda: b"\n\x01s" + b"2\0" * (limits.REQUEST_BYTES // 2 - 2),
+    "CreateSession": empty_parameters,
+}
+
+
+@pytest.mark.parametrize("method", SWELLING)
+def test_a_message_that_would_swell_is_refused_unparsed(capped, stub, within, method):
     send(stub, creation())
-    empty_details = b"\n\x01s" + b"2\0" * (limits.REQUEST_BYTES // 2 - 2)
     metadata = [("authorization", f"Bearer {capped.endpoint['token']}")]
     with capped.channel() as channel, within(20), pytest.raises(grpc.RpcError) as caught:
-        channel.unary_unary("/asktell.v1.AskTellService/Tell")(empty_details, metadata=metadata)
+        call = channel.unary_unary(f"/asktell.v1.AskTellService/{method}")
+        call(SWELLING[method](), metadata=metadata)
     assert caught.value.code() == Code.INVALID_ARGUMENT
+    assert f"limit of {limits.ENTRIES} entries" in caught.value.details()
+
+
+def test_packed_numbers_are_one_entry(stub):
+    send(stub, creation())
+    refused = refusal(stub, pb.AddEvaluationsRequest(session="s", x=[0] * (limits.ENTRIES + 1)))
+    assert "add at most" in refused.details()
 
 
 def failures(ids, objectives=1):

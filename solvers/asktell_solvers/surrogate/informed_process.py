@@ -136,7 +136,8 @@ class InformedProcess(GaussianProcess):
         for link, hint, multiple in zip(self.links, forecast.hints, self.multiples(), strict=True):
             lessons = link.process.lessons(hint.forecast, other) * link.process.variance[0]
             # Of a function whose multiple has turned out to be near 0, there is nothing to learn.
-            weight = min(link.weight, 10 * multiple**2 / self.variance[0])
+            # One below 0 is chance, as no coarse level runs against the last.
+            weight = min(link.weight, 10 * max(multiple, 0) ** 2 / self.variance[0])
             total += weight * hint.slopes**2 * lessons
         return np.minimum(total, forecast.shares)
 

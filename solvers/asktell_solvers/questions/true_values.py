@@ -13,7 +13,7 @@ from scipy.special import expit
 from asktell_solvers.arrays import Bools, Floats, Ints
 from asktell_solvers.noise import CLOSE, TWINS, close_pairs, of_closest, squared_gaps
 from asktell_solvers.space.domain import Domain
-from asktell_solvers.surrogate.global_model import SMOOTHING, GlobalModel
+from asktell_solvers.surrogate.global_model import PASS_OR_FAIL, SMOOTHING, GlobalModel
 
 _MODELLED = 300
 """How many results one model is fitted to."""
@@ -71,7 +71,8 @@ def _fitted(
     domain: Domain, points: Floats, values: Floats, usable: Bools, rng: np.random.Generator
 ) -> tuple[GlobalModel, Ints]:
     sample = np.sort(rng.permutation(np.flatnonzero(usable))[:_MODELLED])
-    model = GlobalModel(domain, noisy=True, robust=True, beliefs=SMOOTHING)
+    beliefs = PASS_OR_FAIL if len(np.unique(values)) == 2 else SMOOTHING
+    model = GlobalModel(domain, noisy=True, robust=True, beliefs=beliefs)
     model.fit(points[sample], values[sample])
     return model, sample
 

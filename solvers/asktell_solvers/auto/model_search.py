@@ -2,6 +2,7 @@
 
 Each point comes from the global model, or from a descent on a local one. Both predict every
 result before they learn it, and the descent takes over while its predictions are the better.
+It pauses when it only polishes, for as long as the global model hopes for far more elsewhere.
 """
 
 import math
@@ -27,6 +28,11 @@ _LEAD, _LEAD_TO_STAY, _LEAD_AT_END = 0.4, 0.2, -0.3
 _ENDING, _CONSTRAINED_ENDING = 0.9, 0.6
 """Where that end begins. Only the descent finds a point at which several constraints meet."""
 _LEAD_PER_DEPTH = 0.06
+_POLISH = 0.05
+"""A descent only polishes if its latest gains are below this share of the global model's hope."""
+_PAUSED, _PAUSE_PROGRESS = 30, 0.55
+"""It then pauses, for at most so many points of a run. With a fair result in hand, they are at
+least as bold as at this share of the plan."""
 _FORGETTING = 0.12
 """The weight of the latest result in the lead."""
 _NEGLIGIBLE = 3e-3
@@ -55,12 +61,13 @@ class ModelSearch(ModelSolver):
         self.zooming = problem.start is not None
         self.noise_check = NoiseCheck()
         self.descent_ids: list[int] = []
+        self.paused = 0
         self._begin_models()
 
     def _begin_models(self) -> None:
         self.wide = GlobalSearch(self.problem, self.rng)
         self.local = LocalSearch(self.problem, self.rng, "matern52", "ei")
-        self.descending = False
+        self.descending = self.pausing = False
         self.lead = 0.0
         """The logarithm of the global model's recent errors over the local model's."""
         self.misses = deque([math.inf], maxlen=_STREAK)
@@ -131,6 +138,10 @@ class ModelSearch(ModelSolver):
         zoomed = max(self.side, region.radius) < _TINY_SIDE and not self.local.restarts
         was_descending = self.descending
         self.descending = zoomed or (can_descend and self._descends(ending))
+        self.pausing = self.descending and not (zoomed or ending) and self._pauses()
+        if self.pausing:
+            self.descending, progress = False, min(progress, _PAUSE_PROGRESS)
+            self.paused += batch.room
         if can_descend and (self.descending or ending) and self.side > _TINY_SIDE:
             self.noise_check.offer(batch, self.wide.objective, self.descent_ids)
         if not batch.room:
@@ -159,7 +170,8 @@ class ModelSearch(ModelSolver):
         archive, model, region = self.archive, self.wide.objective, self.local.region
         rows = np.flatnonzero((archive.serials >= self.judged) & archive.inside)[-8:]
         self.judged = archive.told
-        if not (len(rows) and region.model):
+        # The far points of a pause say nothing of which model is the better near the best one.
+        if self.pausing or not (len(rows) and region.model):
             return
         points, measured = archive.points[rows], model.warp(archive.values[rows])
         predicted = np.array([model.predict(points)[0], model.warp(region.predict(points))])
@@ -184,7 +196,18 @@ class ModelSearch(ModelSolver):
             return True
         # Values that fall by orders of magnitude towards the best leave little to find elsewhere.
         depth = self.wide.objective.warp.depth()
-        return self.lead + _LEAD_PER_DEPTH * depth > (_LEAD_TO_STAY if self.descending else _LEAD)
+        needed = _LEAD_TO_STAY if self.descending or self.pausing else _LEAD
+        return self.lead + _LEAD_PER_DEPTH * depth > needed
+
+    def _pauses(self) -> bool:
+        """Whether the descent's latest results gained next to nothing, beside what is hoped for."""
+        archive, recent = self.archive, self.problem.domain.dimension + 2
+        rows = np.flatnonzero(np.isin(archive.ids, self.descent_ids))
+        values = np.where(archive.violations == 0, archive.values / 2, np.inf)
+        before = values[: rows[-recent]].min(initial=np.inf) if len(rows) >= recent else np.inf
+        if self.paused >= _PAUSED or np.isinf(before):
+            return False
+        return bool(before - values.min() < _POLISH * self.wide.hope() / 2)
 
     def _spread_rows(self) -> Ints:
         """The archive without a descent's clusters, which would bend the global model to them."""

@@ -14,7 +14,7 @@ from asktell_solvers.surrogate.global_model import GlobalModel
 from asktell_solvers.surrogate.gp import GaussianProcess
 from asktell_solvers.surrogate.model_solver import ModelSolver
 from asktell_solvers.surrogate.selection import GUIDED
-from asktell_solvers.surrogate.warping import counts_as_failed
+from asktell_solvers.surrogate.warping import blown_up, counts_as_failed
 
 _MODELLED = 200
 """About the most results that the models learn from."""
@@ -75,7 +75,7 @@ class ModelSearch(ModelSolver):
 
     def _acquisition(self) -> FrontAcquisition:
         archive, problem = self.archive, self.problem
-        failed = counts_as_failed(archive.losses)
+        failed = counts_as_failed(archive.losses) | blown_up(archive.losses, archive.violations)
         limits = self._learn(failed)
         feasible = np.flatnonzero((archive.violations == 0) & ~failed)
         losses = self._believed(feasible) if problem.noisy else archive.losses[feasible]

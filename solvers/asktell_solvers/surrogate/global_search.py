@@ -10,9 +10,10 @@ from asktell_solvers.state import Stateful
 from asktell_solvers.surrogate.archive import Archive, Proposal
 from asktell_solvers.surrogate.criteria import BoldImprovement
 from asktell_solvers.surrogate.global_model import PASS_OR_FAIL, GlobalModel, search_beliefs
+from asktell_solvers.surrogate.gp import GaussianProcess
 from asktell_solvers.surrogate.inward import Inward
 from asktell_solvers.surrogate.sampling import mutants
-from asktell_solvers.surrogate.warping import counts_as_failed
+from asktell_solvers.surrogate.warping import blown_up, counts_as_failed
 from asktell_solvers.surrogate.whole_domain import WholeDomain
 
 # The plan: these change along straight lines as the share `_PROGRESS` of it is spent.
@@ -23,6 +24,8 @@ _MARGIN = 0.02, 0.02, 0.02, 0.005, 0.0
 """The share of the values' range by which a gain must exceed the best, so that it is no polish."""
 _EFFECTS, _MANY = -1.0, 20
 """See `Beliefs.effects` and `Beliefs.among`."""
+_HOPEFUL, _WORTHWHILE = 2.0, 0.02
+"""A hope reaches so many standard deviations, and counts from this share of the values' spread."""
 
 
 class GlobalSearch(Stateful):
@@ -51,11 +54,13 @@ class GlobalSearch(Stateful):
             return
         self.learned, problem = archive.told, self.problem
         points, values = archive.points[rows], archive.values[rows]
-        failed = counts_as_failed(values)
+        failed = counts_as_failed(values) | blown_up(values, archive.violations[rows])
         if failed.any():
             self.failures = self.failures or GlobalModel(problem.domain, noisy=True)
             self.failures.fit(points, np.where(failed, 1.0, -1.0))
             rows, points, values = rows[~failed], points[~failed], values[~failed]
+        else:
+            self.failures = None  # earlier ones have been replaced, or no longer stand apart
         if problem.constraints:
             self.constraints = self.constraints or GlobalModel(problem.domain, problem.noisy)
             self.constraints.fit(points, archive.constraints[rows])
@@ -66,6 +71,25 @@ class GlobalSearch(Stateful):
         self.objective.fit(points, values)
         rows = rows[self.objective.rows]
         self.points, self.violations = archive.points[rows], archive.violations[rows]
+
+    def hope(self) -> float:
+        """By how much some valid point may yet beat the best result, in the values' own units.
+        It is 0 if that is too little to look for."""
+        model, domain = self.objective, self.problem.domain
+        values = model.gp.values[:, 0]
+        ranking = np.lexsort((values, self.violations))
+        parents = domain.snap(self.points[ranking[: max(len(ranking) // 3, 4)]])
+        points = np.concatenate(
+            [domain.sample(self.rng, 96), mutants(domain, self.rng, parents, 96, 0.3)]
+        )
+        means, deviations = model.predict(points)
+        valid = np.ones(len(points), dtype=bool)
+        for limit in filter(None, self._limits()):
+            valid &= (limit.predict(model.features(points))[0] <= 0).all(axis=1)
+        lowest = max((means - _HOPEFUL * deviations)[valid].min(initial=1.0), -0.5)
+        levels = np.array([lowest, values[ranking[0]], np.quantile(values, 0.75)])
+        hoped, best, poor = model.warp.invert(levels).tolist()
+        return best - hoped if best - hoped > _WORTHWHILE * abs(poor - best) else 0.0
 
     def fill(self, batch: Proposal, progress: float) -> None:
         """`progress` runs from 0 to 1 as the evaluations are spent."""
@@ -82,12 +106,15 @@ class GlobalSearch(Stateful):
             # Where evaluations fail the model stays unsure for ever, which must earn no bonus.
             power = 0.0 if self.failures else 0.5
             improvement = BoldImprovement(best, boldness, model.noise(), power)
-        constraints = self.constraints.relative_to(0.0) if self.constraints else None
-        failures = self.failures.relative_to(0.0) if self.failures else None
-        acquisition = Inward(domain, model.features, model.gp, improvement, constraints, failures)
+        acquisition = Inward(domain, model.features, model.gp, improvement, *self._limits())
         acquisition.demand(float(np.interp(progress, _PROGRESS, _MARGIN)))
         leaders = domain.snap(self.points[[*ranking[:4], means.argmin()]])
         _GlobalLandscape(acquisition, domain, self.rng, leaders, batch).fill(batch, starts=128)
+
+    def _limits(self) -> tuple[GaussianProcess | None, GaussianProcess | None]:
+        """Of the constraints and of the failures. Their outputs should be below 0."""
+        constraints = self.constraints.relative_to(0.0) if self.constraints else None
+        return constraints, self.failures.relative_to(0.0) if self.failures else None
 
 
 @dataclass

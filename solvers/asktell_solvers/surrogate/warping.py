@@ -5,6 +5,10 @@ import numpy as np
 from asktell_solvers.arrays import Bools, Floats
 from asktell_solvers.surrogate.gp import GaussianProcess
 
+_APART = 8.0
+"""A gap is wide if its top is so many times as far above the lowest value as its bottom."""
+_BLIND = 6
+"""So many results come before a search knows where to look."""
 _LOG = 1e-3
 # Box-Cox transforms of value + offset. Each offset is a multiple of one quantile of the values.
 _POWERS, _QUANTILES, _MULTIPLES = np.array(
@@ -48,6 +52,27 @@ def counts_as_failed(losses: Floats) -> Bools:
         if np.isfinite(column).any():
             penalized |= penalties(column)
     return failed if penalized.all() else penalized
+
+
+def blown_up(losses: Floats, violations: Floats) -> Bools:
+    """Which rows stand far above the others, and above a feasible one, in every objective: mild
+    penalties, and runs that diverged. To a smooth model the cliff up to them would dwarf all
+    differences that matter. The rows are in the order of their arrival."""
+    columns = np.atleast_2d(losses.T)
+    best = np.fmin.reduce(columns[:, violations == 0], axis=1, initial=np.inf)
+    limits = np.maximum([_below_wide_gap(column) for column in columns], best)
+    return np.asarray((columns > limits[:, None]).all(axis=0))
+
+
+def _below_wide_gap(values: Floats) -> float:
+    """The last value below the first such gap, or infinity."""
+    levels, arrivals = np.unique(values[np.isfinite(values)], return_index=True)
+    rises = levels / 2 - levels[:1] / 2
+    gaps = np.flatnonzero(rises[1:] / _APART > rises[:-1])
+    # A search's own cluster at the optimum must not make all else look blown up.
+    best_blind = arrivals.argsort()[:_BLIND].min(initial=len(levels))
+    gaps = gaps[gaps >= max(len(levels) // 3, best_blind, 2)]
+    return float(levels[gaps[0]]) if len(gaps) else np.inf
 
 
 def condition_on_likeliest_warp(gp: GaussianProcess, values: Floats) -> None:

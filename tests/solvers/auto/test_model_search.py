@@ -29,13 +29,13 @@ def finds_noise(solver):
     return solver.inner.schedule.problem.noisy
 
 
-def test_the_deepest_of_several_basins_is_mostly_found():
+def basins(points):
     centres = np.array([[0.25, 0.3], [0.7, 0.25], [0.3, 0.8], [0.8, 0.75]])
+    squares = ((points[:, None] - centres) ** 2).sum(axis=2)
+    return -np.exp(-squares / [0.06, 0.05, 0.05, 0.04]) @ [0.7, 0.6, 0.65, 1.0]
 
-    def basins(points):
-        squares = ((points[:, None] - centres) ** 2).sum(axis=2)
-        return -np.exp(-squares / [0.06, 0.05, 0.05, 0.04]) @ [0.7, 0.6, 0.65, 1.0]
 
+def test_the_deepest_of_several_basins_is_mostly_found():
     runs = [run(make("auto", box(2), seed, 40), 40, basins) for seed in range(10)]
     assert sum(basins(points).min() < -0.99 for points in runs) >= 8
 
@@ -198,3 +198,27 @@ def test_a_run_that_finds_noise_gives_the_same_bits_after_saving():
         return np.array(seen)
 
     assert np.array_equal(points(lambda solver: solver), points(lambda s: restore(save(s))))
+
+
+def test_a_descent_that_only_polishes_pauses_for_other_basins():
+    def wavy(points):
+        return np.sin(9 * points + 4 * points[:, ::-1] + [0, 2]).sum(axis=1) + points[:, 0] / 2
+
+    def polishing(seed):
+        values = wavy(run(make("auto", box(2), seed, 50), 45, wavy))
+        return (values < values.min() + 1e-3).sum()
+
+    assert np.mean([polishing(seed) for seed in range(10)]) < 11.5  # 13 without pauses
+
+
+@pytest.mark.parametrize("penalty", [50.0, 1e6])
+def test_a_penalty_is_searched_around_like_a_failure(penalty):
+    earlier = np.random.default_rng(0).random((20, 2))
+
+    def proposals(invalid):
+        values = np.where(earlier.sum(axis=1) < 0.7, invalid, basins(earlier))
+        solver = make("auto", box(2), budget=60)
+        tell(solver, np.full(20, FOREIGN), earlier, values)
+        return solver.propose(3)[1]
+
+    assert np.array_equal(proposals(penalty), proposals(np.nan))

@@ -226,3 +226,10 @@ def test_an_option_is_used_or_refused():
     assert create_solver("cmaes", problem, {"population": 50}, 0).generation_size() == 50
     with pytest.raises(SpecError, match="preset does not apply to cmaes with several objectives"):
         create_solver("cmaes", problem, {"preset": "paper"}, 0)
+
+
+def test_a_penalty_on_all_objectives_hardly_costs_hypervolume():
+    def walled(points):
+        return np.where(points[:, 1:2] + points[:, 2:] > 1.1, 1e4, convex(points))
+
+    assert min(share(walled, search("auto", walled, seed=seed)) for seed in range(3)) > 0.985

@@ -12,6 +12,7 @@ from scipy import stats
 
 from ..peers import RESULTS
 from .scales import SCALES
+from .suite import GROUPS
 
 FLOOR = 0.2
 """Added to each mean regret, in percent, since nobody could use a smaller difference."""
@@ -61,7 +62,7 @@ def compare(ours, theirs, moment):
 
 
 def table(runs, name, moment, by):
-    parts = [("all but wide", runs[runs.group != "wide"]), *runs.groupby(by)]
+    parts = [("the main groups", runs[runs.group.isin(GROUPS)]), *runs.groupby(by)]
     rows = {
         (peer, label): compare(ours, theirs, moment)
         for label, part in parts

@@ -15,9 +15,7 @@ import numpy as np
 from ..cpu import cpu_seconds
 from ..peers import Table
 from .optimizers import OPTIMIZERS
-from .suite import problems
-
-GROUPS = ["lab", "tuning", "basins", "rough"]
+from .suite import GROUPS, problems
 
 
 def run_once(load, optimizer, seed):

@@ -8,6 +8,9 @@ from . import formulas as f
 from . import lab, tuning
 from .problem import Problem, choice, numbers
 
+GROUPS = ["lab", "tuning", "basins", "rough"]
+"""The main ones. The groups `invalid` and `wide` are reported apart."""
+
 
 def plain(function, dimension, budget, **more):
     return partial(Problem, numbers(dimension), budget, function, **more)
@@ -39,6 +42,31 @@ def whole_percent(y, x, rng):
     return float(round(y + 2 * rng.standard_normal()))
 
 
+def partly_invalid(function, dimension, budget, told):
+    """A problem with a third of its box cut off by a plane. There the optimizer is `told` something
+    else, given the distance from the plane, and the truth is a random point's worst."""
+    rng = np.random.default_rng(dimension + budget)
+    normal, points = rng.standard_normal(dimension), rng.random((300, dimension))
+    normal /= np.linalg.norm(normal)
+    edge, worst = np.quantile(points @ normal, 2 / 3), max(map(function, points))
+
+    def truth(x):
+        return worst if x @ normal > edge else function(x)
+
+    def disturb(y, x, rng):
+        return told(y, x @ normal - edge) if x @ normal > edge else y
+
+    return Problem(numbers(dimension), budget, truth, disturb)
+
+
+def penalty(worst, distance):
+    return 1e6
+
+
+def divergence(worst, distance):
+    return worst + abs(worst) * np.exp(30 * distance)
+
+
 def problems(olympus):
     """By name, a function that loads the problem. The part before the slash is its group."""
     materials = [choice(4)] * 3 + numbers(3)
@@ -68,6 +96,14 @@ def problems(olympus):
         "rough/reactor-by-4": plain(f.reactor, 4, 48, disturb=whole_percent, batch=4),
         "rough/branin": plain(f.branin, 2, 40, disturb=heavy_tails(3)),
         "rough/hartmann": plain(f.hartmann, 6, 80, disturb=scatter(0.1)),
+        "invalid/wells": partial(partly_invalid, f.muller_brown, 2, 40, penalty),
+        "invalid/controller": partial(partly_invalid, f.controller, 3, 50, divergence),
+        "invalid/coating": partial(partly_invalid, f.coating, 4, 80, penalty),
+        "invalid/reactor": partial(partly_invalid, f.reactor, 4, 48, penalty),
+        "invalid/tang": partial(partly_invalid, f.styblinski_tang, 4, 60, divergence),
+        "invalid/absorbers": partial(partly_invalid, f.absorbers, 4, 56, divergence),
+        "invalid/antennas": partial(partly_invalid, f.side_lobe, 5, 90, divergence),
+        "invalid/hartmann": partial(partly_invalid, f.hartmann, 6, 80, penalty),
         "wide/levy": among(f.levy, 10, 200, 300, least=0),
         "wide/chain": among(f.chain, 10, 200, 300, least=0),
     }

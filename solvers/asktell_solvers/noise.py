@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from asktell_solvers.arrays import Floats
+from asktell_solvers.penalties import blown_up
 from asktell_solvers.space.domain import Domain
 
 CLOSE = 0.06
@@ -33,7 +34,7 @@ _FADING = 0.5
 
 def noise_is_evident(domain: Domain, points: Floats, values: Floats) -> bool:
     """`points` are in the unit cube, and a value of NaN is a failure."""
-    rows = np.flatnonzero(~np.isnan(values))
+    rows = np.flatnonzero(~np.isnan(values) & ~blown_up(values))
     if len(rows) < 2:
         return False
     count = min(len(rows), _SAMPLE, math.isqrt(_WORK // max(domain.dimension, 1)))

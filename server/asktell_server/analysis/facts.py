@@ -190,7 +190,7 @@ def _what_matters(overview: pb.Overview) -> list[pb.Fact]:
     ranked = sorted(overview.parameters, key=lambda parameter: -parameter.importance)
     if not ranked[0].importance:
         return []
-    value, detail = "no clear leader", f"the largest share is {ranked[0].importance:.0%}"
+    value, detail = "no clear leader", "the shares are too close or too uncertain"
     if leaders := [parameter for parameter in ranked if parameter.leads]:
         value = ", ".join(shortened(parameter.name, 80) for parameter in leaders)
         detail = f"{sum(parameter.importance for parameter in leaders):.0%} of the importance"

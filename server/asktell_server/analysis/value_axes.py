@@ -7,6 +7,7 @@ from asktell_server.analysis import words
 from asktell_server.ledger.result_table import ResultTable
 from asktell_server.ledger.state import LedgerState
 from asktell_solvers.arrays import Floats
+from asktell_solvers.penalties import unmeasured
 
 _HUGE = 1e300  # differences of such values are still finite
 _WIDE = 1e3  # a ratio that a linear axis cannot show
@@ -20,7 +21,8 @@ def value_axes(
     if not len(values):
         return []
     sign = state.scoring.sign
-    losses = np.sort(np.clip(sign * values, -_HUGE, _HUGE))
+    losses = np.clip(sign * values, -_HUGE, _HUGE)
+    losses = np.sort(losses[~unmeasured(losses)])  # penalties are drawn beyond the scale
     records = np.clip(sign * improvements.values, -_HUGE, _HUGE) if improvements else losses[:1]
     best = float(records[-1])
     linear = _linear(losses, best, state)

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from asktell_solvers.arrays import Floats, Ints
+from asktell_solvers.penalties import penalties
 from asktell_solvers.solver import Problem, Results
 from asktell_solvers.state import Stateful
 from asktell_solvers.surrogate.features import Features
 from asktell_solvers.surrogate.gp import GaussianProcess
 from asktell_solvers.surrogate.kriging import LocalKriging
-from asktell_solvers.surrogate.warping import normalized, penalties
+from asktell_solvers.surrogate.warping import normalized
 
 _HUGE = 1e100
 _POINTS_PER_FEATURE = 12

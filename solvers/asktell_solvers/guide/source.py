@@ -11,6 +11,7 @@ from asktell_solvers.guide.curves import Curve, Curves
 from asktell_solvers.pareto.archive import FrontArchive
 from asktell_solvers.pareto.geometry import losses_of
 from asktell_solvers.pareto.model_search import CONSTRAINT_MODELS, without_rounding
+from asktell_solvers.penalties import counts_as_failed
 from asktell_solvers.solver import Problem, Results
 from asktell_solvers.space.domain import Domain
 from asktell_solvers.state import Stateful
@@ -19,7 +20,6 @@ from asktell_solvers.surrogate.features import Features
 from asktell_solvers.surrogate.global_model import CAPACITY, GlobalModel, search_beliefs
 from asktell_solvers.surrogate.gp import GaussianProcess
 from asktell_solvers.surrogate.informed_model import InformedModel
-from asktell_solvers.surrogate.warping import counts_as_failed
 
 _DEEPEST_WITH_PINS = 3.0
 

@@ -7,6 +7,7 @@ from asktell_solvers.auto import first_points
 from asktell_solvers.pareto.acquisition import FrontAcquisition
 from asktell_solvers.pareto.archive import FrontArchive
 from asktell_solvers.pareto.plan import aim, fill_front, front_rows
+from asktell_solvers.penalties import blown_up, counts_as_failed
 from asktell_solvers.solver import Problem, Status
 from asktell_solvers.surrogate.archive import Proposal
 from asktell_solvers.surrogate.designs import near_start
@@ -14,7 +15,6 @@ from asktell_solvers.surrogate.global_model import GlobalModel
 from asktell_solvers.surrogate.gp import GaussianProcess
 from asktell_solvers.surrogate.model_solver import ModelSolver
 from asktell_solvers.surrogate.selection import GUIDED
-from asktell_solvers.surrogate.warping import blown_up, counts_as_failed
 
 _MODELLED = 200
 """About the most results that the models learn from."""
@@ -75,7 +75,8 @@ class ModelSearch(ModelSolver):
 
     def _acquisition(self) -> FrontAcquisition:
         archive, problem = self.archive, self.problem
-        failed = counts_as_failed(archive.losses) | blown_up(archive.losses, archive.violations)
+        failed = counts_as_failed(archive.losses)
+        failed |= blown_up(archive.losses, archive.violations == 0)
         limits = self._learn(failed)
         feasible = np.flatnonzero((archive.violations == 0) & ~failed)
         losses = self._believed(feasible) if problem.noisy else archive.losses[feasible]

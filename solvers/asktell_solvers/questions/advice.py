@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 
 from asktell_solvers.arrays import Bools, Floats
+from asktell_solvers.penalties import unmeasured
 from asktell_solvers.questions.committee import Committee
 from asktell_solvers.questions.effects import AT_END, Effect, effects, importances, leaders
 from asktell_solvers.questions.outlook import Outlook, outlook
 from asktell_solvers.questions.predictor import located
 from asktell_solvers.questions.terms import LEAST_RESULTS
 from asktell_solvers.space.mapping import Space
-from asktell_solvers.surrogate.warping import counts_as_failed
 
 _SIZE = 300
 _LEAST_FIT = 0.1
@@ -46,7 +46,7 @@ def advise(
     """None without enough results that differ. A loss of NaN is a failure, and `times` are the
     results' places in the order told. `hemmed_in` says that limits or failures bar some points."""
     points, usable = located(space, x)
-    usable &= ~counts_as_failed(losses)
+    usable &= ~unmeasured(losses)
     points, feasible, times = points[usable], feasible[usable], times[usable]
     losses = losses[usable].clip(-1e150, 1e150)
     if len(losses) < LEAST_RESULTS or losses.min() == losses.max() or not space.domain.dimension:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from asktell_solvers.arrays import Bools, Floats
+from asktell_solvers.penalties import unmeasured
 from asktell_solvers.questions.committee import FEWEST, Committee, Signs
 from asktell_solvers.questions.explored import Explored
 from asktell_solvers.questions.terms import Partial, Role
 from asktell_solvers.space.mapping import Space
-from asktell_solvers.surrogate.warping import counts_as_failed
 
 _SIZE, _LEAST_SIZE = 1000, 100
 """How many results the model of a lone measurement holds, and that of one among very many."""
@@ -52,7 +52,7 @@ class Predictor:
         self.space, self.roles = space, roles
         points, usable = located(space, x)
         points, losses = points[usable], measurements[usable] * [role.sign for role in roles]
-        failed = counts_as_failed(losses[:, 0])
+        failed = unmeasured(losses[:, 0])
         losses[failed] = np.nan
         if (count := np.count_nonzero(~failed)) < FEWEST:
             raise CannotPredict(
@@ -110,7 +110,7 @@ def _signs(space: Space, partial: Partial | None, roles: Sequence[Role]) -> list
         return [None] * len(roles)
     points, usable = located(space, partial.x)
     losses = partial.measurements * [role.sign for role in roles]
-    usable &= ~counts_as_failed(losses[:, 0])
+    usable &= ~unmeasured(losses[:, 0])
     shortfalls = partial.shortfalls[:, partial.shortfalls.any(axis=0)]
     known = usable[:, None] & np.isfinite(losses)
     return [

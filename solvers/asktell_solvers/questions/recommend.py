@@ -13,6 +13,7 @@ import numpy as np
 from asktell_solvers.arrays import Bools, Floats, Ints
 from asktell_solvers.distinct import hashes
 from asktell_solvers.noise import CLOSE
+from asktell_solvers.penalties import blown_up
 from asktell_solvers.questions.true_values import Estimates, estimate
 from asktell_solvers.space.domain import Domain
 
@@ -58,7 +59,7 @@ def recommend(
         row = int(rows[feasible][values[rows[feasible]].argmin()])
         return Recommendation(row, 4 * float(values[row]), 3 * float(np.ptp(values[rows])))
 
-    kept = np.flatnonzero(feasible)[_below_penalties(values[rows[feasible]])]
+    kept = np.flatnonzero(feasible)[~blown_up(values[rows[feasible]])]
     rows, labels = rows[kept], labels[kept]
     low, span = float(values[rows].min()), float(np.ptp(values[rows]))
     points, values = points[rows], (values[rows] - low) / span
@@ -83,14 +84,6 @@ def _feasible(labels: Ints, constraints: Floats) -> Bools:
     for column in constraints.T:
         on_average &= (np.bincount(labels, column / len(labels)) <= 0)[labels]
     return on_average if on_average.any() else met
-
-
-def _below_penalties(values: Floats) -> Bools:
-    """A jump by orders of magnitude sets off penalties, however many there are."""
-    ordered = np.sort(values)
-    above = ordered / 4 - ordered[0] / 4
-    jumps = np.flatnonzero((above[3:] / 1e6 > above[2:-1]) & (above[2:-1] > 0))
-    return np.asarray(values <= ordered[jumps[-1] + 2 if len(jumps) else -1])
 
 
 def _lone_find(found: Estimates, points: Floats, values: Floats) -> _Choice | None:

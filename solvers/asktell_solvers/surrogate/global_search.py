@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from asktell_solvers.arrays import Floats, Ints
+from asktell_solvers.penalties import blown_up, counts_as_failed
 from asktell_solvers.solver import Problem
 from asktell_solvers.state import Stateful
 from asktell_solvers.surrogate.archive import Archive, Proposal
@@ -13,7 +14,6 @@ from asktell_solvers.surrogate.global_model import PASS_OR_FAIL, GlobalModel, se
 from asktell_solvers.surrogate.gp import GaussianProcess
 from asktell_solvers.surrogate.inward import Inward
 from asktell_solvers.surrogate.sampling import mutants
-from asktell_solvers.surrogate.warping import blown_up, counts_as_failed
 from asktell_solvers.surrogate.whole_domain import WholeDomain
 
 # The plan: these change along straight lines as the share `_PROGRESS` of it is spent.
@@ -54,7 +54,7 @@ class GlobalSearch(Stateful):
             return
         self.learned, problem = archive.told, self.problem
         points, values = archive.points[rows], archive.values[rows]
-        failed = counts_as_failed(values) | blown_up(values, archive.violations[rows])
+        failed = counts_as_failed(values) | blown_up(values, archive.violations[rows] == 0)
         if failed.any():
             self.failures = self.failures or GlobalModel(problem.domain, noisy=True)
             self.failures.fit(points, np.where(failed, 1.0, -1.0))

@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from asktell_solvers.arrays import Bools, Floats, Ints
+from asktell_solvers.penalties import counts_as_failed
 from asktell_solvers.solver import FOREIGN, Problem
 from asktell_solvers.state import Stateful
 from asktell_solvers.surrogate.archive import Archive, Proposal
@@ -19,7 +20,7 @@ from asktell_solvers.surrogate.kernels import squared_norms
 from asktell_solvers.surrogate.kriging import LocalKriging
 from asktell_solvers.surrogate.models import Surrogates
 from asktell_solvers.surrogate.vicinity import Vicinity
-from asktell_solvers.surrogate.warping import counts_as_failed, normalized
+from asktell_solvers.surrogate.warping import normalized
 
 _GREEDY_SHARE = 0.4
 _MARGIN, _NOISE_MARGIN = 1.5, 3.0

@@ -57,6 +57,7 @@ def test_evaluations_that_outlast_the_server_give_no_pace(server):
     ("values", "kinds", "high"),
     [
         ([1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 1e308], ["linear", "log", "gap"], 7),
+        ([-1.0, 999.0, 2.0, 999.0, 3.0, 999.0], ["linear", "gap"], 3),
         ([1e3, 1.0, 1e-9, 0.0], ["log", "linear", "gap"], 1e3),
         ([-3.0, 2.0], ["linear", "gap"], 2),
         ([0.0, 0.0], ["linear"], 1),

@@ -152,7 +152,7 @@ def test_one_wild_low_result_does_not_win():
 
 
 @pytest.mark.parametrize("share", [0.05, 0.6])
-@pytest.mark.parametrize("bad", [math.nan, 1e300])
+@pytest.mark.parametrize("bad", [math.nan, 1e300, 1e6, 999])
 def test_failures_and_penalties_do_not_blur_the_rest(share, bad):
     points, true, values = history(300)
     values[points[:, 0] > 1 - share] = bad

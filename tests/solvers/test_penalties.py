@@ -1,9 +1,9 @@
-"""Which results a model takes for blown up."""
+"""Which results models leave out."""
 
 import numpy as np
 import pytest
 
-from asktell_solvers.surrogate.warping import blown_up
+from asktell_solvers.penalties import blown_up, unmeasured
 
 NAN = np.nan
 CLUSTER = [1e-3 * each for each in range(12)]
@@ -25,15 +25,24 @@ CLUSTER = [1e-3 * each for each in range(12)]
 )
 def test_only_values_beyond_a_wide_gap_are_blown_up(values, expected):
     values = np.array(values, dtype=float)
-    violations = np.where(np.isnan(values), np.inf, 0.0)
-    assert values[blown_up(values, violations)].tolist() == expected
+    assert values[blown_up(values)].tolist() == expected
 
 
-def test_the_best_feasible_value_is_never_blown_up():
-    values, violations = np.array([1.0, 2, 3, 100, 101]), np.array([1.0, 1, 1, 0, 0])
-    assert blown_up(values, violations).tolist() == [False] * 4 + [True]
+def test_feasible_values_are_not_blown_up_for_lying_above_infeasible_ones():
+    values = np.array([1.0, 2, 3, 100, 101, 102, 999])
+    assert values[blown_up(values, values > 50)].tolist() == [999]
+
+
+@pytest.mark.parametrize(
+    ("far", "left_out"),
+    [([999, 999], True), ([1e6], True), ([1e5, 1e7], True), ([999], False), ([999, 998], False)],
+)
+def test_answers_keep_far_values_that_may_be_true(far, left_out):
+    assert unmeasured(np.array([3.0, 1, 2, 4, *far])).tolist() == [False] * 4 + [left_out] * len(
+        far
+    )
 
 
 def test_a_row_with_one_ordinary_objective_is_not_blown_up():
     losses = np.array([[1.0, 3], [2, 2], [3, 1], [999, 0], [999, 999]])
-    assert blown_up(losses, np.zeros(5)).tolist() == [False] * 4 + [True]
+    assert blown_up(losses).tolist() == [False] * 4 + [True]

@@ -400,6 +400,25 @@ def test_a_fidelity_reaches_the_objective_as_its_level_and_only_the_last_is_best
     assert result.status.spent <= 8 < result.nfev
 
 
+def test_coarse_results_along_a_limit_lead_to_the_lightest_design():
+    def plate(p):
+        error = p["mesh"] == "coarse"
+        mass = p["thick"] * p["wide"] * (1 + 0.3 * (p["bend"] - 0.4) ** 2) * (1 - 0.15 * error)
+        stress = (1 + (p["bend"] - 0.4) ** 2) / (p["thick"] * p["wide"] ** 2) * (1 - 0.35 * error)
+        return {"mass": mass * {"steel": 3, "alloy": 1}[p["metal"]], "stress": stress}
+
+    space = {
+        "thick": (0.3, 3),
+        "wide": (0.5, 2),
+        "bend": (0, 1),
+        "metal": asktell.Choice(["steel", "alloy"]),
+        "mesh": asktell.Fidelity(["coarse", "fine"], cost=[1, 25]),
+    }
+    goals = {"objectives": {"mass": "min"}, "constraints": {"stress": (None, 0.25)}}
+    masses = [asktell.minimize(plate, space, budget=12, seed=s, **goals).fun for s in range(4)]
+    assert max(masses) < 2.05  # the least is 2
+
+
 def test_it_ends_on_a_shared_session_without_a_budget(shared_server, client, name):
     session = client.session(name, [(0, 1)], solver="random")
     shared = {"name": name, "server": shared_server.address, "solver": "random"}

@@ -25,15 +25,9 @@ class _BestAcquisition(FrontAcquisition):
 
 
 def acquisition_on(
-    source: Source,
-    domain: Domain,
-    rng: np.random.Generator,
-    progress: float,
-    hopes: Floats,
-    margin: float,
+    source: Source, domain: Domain, rng: np.random.Generator, progress: float, margin: float
 ) -> FrontAcquisition:
-    """`hopes` are further points to search around. With one objective, a gain counts as far as it
-    exceeds the `margin`."""
+    """With one objective, a gain counts as far as it exceeds the `margin`."""
     problem = source.problem
     models, limits = source.models[: problem.objectives], source.limits()
     points, feasible = source.points, source.violations == 0
@@ -50,8 +44,7 @@ def acquisition_on(
     several = problem.objectives > 1
     best = front_rows(losses) if several else losses[:, 0].argsort(kind="stable")[:_LEADERS]
     nearest = source.violations.argsort(kind="stable")[:_LEADERS]
-    leaders = points[feasible][best] if len(best) else points[nearest]
-    leaders = domain.snap(np.concatenate([leaders, hopes]))
+    leaders = domain.snap(points[feasible][best] if len(best) else points[nearest])
     if several:
         acquisition = FrontAcquisition(domain, rng, models, limits, leaders)
         if len(best):

@@ -34,6 +34,8 @@ _KEENNESS = 2.0
 """A coarse result teaches about other points too, so what it teaches about its own counts more."""
 _NEW_GROUND_PER_PARAMETER = 3
 """Points that go to what widened ranges have added, of at most half the remaining budget."""
+_HOPES = 3
+"""Around so many of the other sources' points it also searches: those that score best."""
 _RELATED = 8
 """How many sources from related runs are consulted: the latest."""
 
@@ -208,15 +210,19 @@ class GuidedSearch(Stateful):
         plan: _Plan,
         others: list[Source],
     ) -> None:
-        hopes = [each.points[each.losses.argmin(axis=0)] for each in others if each.models]
-        hoped, progress = np.concatenate([source.points[:0], *hopes]), self._progress()
+        progress = self._progress()
         margin = 0.0 if plan.polishes else float(np.interp(progress, *_MARGIN))
-        acquisition = acquisition_on(source, domain, self.rng, progress, hoped, margin)
+        acquisition = acquisition_on(source, domain, self.rng, progress, margin)
         acquisition.boldness = float(np.interp(progress, _PROGRESS, plan.boldness))
         acquisition.shyness = plan.shyness * (1 - progress) ** 2
         for level in self.levels:
             if level.archive is not batch.archive and level.archive.pending:
                 acquisition.expect(np.array(list(level.archive.pending.values())[-64:]))
+        # Along a limit the peaks are too thin to find by chance, but other sources have been there.
+        if tried := [each.points for each in others if each.models]:
+            points = domain.snap(np.concatenate(tried))
+            hopes = points[np.argsort(-acquisition(points))[:_HOPES]]
+            acquisition.leaders = np.concatenate([acquisition.leaders, hopes])
         if self.problem.objectives > 1:
             fill_front(acquisition, batch)
         else:

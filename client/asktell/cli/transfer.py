@@ -211,9 +211,12 @@ def export(
     The columns are the id, the parameters, the measurements, status, message, evaluator, asked_at
     and told_at (UTC), and the side outputs. Where they apply, there are also in_space (yes, nearly,
     or no for a result that cannot be the best), related_run, stopped_at, curve, the residuals, and
-    a checksum of the observations. Where names clash, a parameter keeps its name, another column
-    gets _ in front, and a side output gets "info.". In CSV, text that a spreadsheet would take for
-    a formula, number or date gets an apostrophe in front.
+    a checksum of the observations. For an import into another run, whole_steps has the steps of a
+    whole evaluation, and coarse_fidelity names the parameter that was below its last level.
+
+    Where names clash, a parameter keeps its name, another column gets _ in front, and a side output
+    gets "info.". In CSV, text that a spreadsheet would take for a formula, number or date gets an
+    apostrophe in front.
     """
     from asktell.tables.download import download
 

@@ -184,10 +184,11 @@ def score(table, cell_name, solver, task, seed):
 
 
 def difference(gains):
-    """The mean over problems, and its 95% bootstrap interval if there are several."""
+    """The mean over problems, its 95% bootstrap interval, the median, and wins to losses."""
     means = np.random.default_rng(0).choice(gains, (10_000, len(gains))).mean(axis=1)
     interval = " [{:.2f}, {:.2f}]".format(*np.quantile(means, [0.025, 0.975]))
-    return f"{gains.mean():.2f}{interval if len(gains) > 1 else ''}"
+    spread = f"{interval} {np.median(gains):.2f} {(gains < -0.1).sum()}:{(gains > 0.1).sum()}"
+    return f"{gains.mean():.2f}{spread if len(gains) > 1 else ''}"
 
 
 def compare(table, name):

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from asktell_solvers.arrays import Floats
+from asktell_solvers.arrays import Floats, Ints
 from asktell_solvers.penalties import blown_up
 from asktell_solvers.space.domain import Domain
 
@@ -33,8 +33,14 @@ _FADING = 0.5
 
 
 def noise_is_evident(domain: Domain, points: Floats, values: Floats) -> bool:
-    """`points` are in the unit cube, and a value of NaN is a failure."""
-    rows = np.flatnonzero(~np.isnan(values) & ~blown_up(values))
+    """`points` are in the unit cube. Lower values are better, and NaN is a failure."""
+    measured, far = ~np.isnan(values), blown_up(values)
+    # Values that blew up hide the scatter of the others, unless they are the scatter themselves.
+    subsets = (measured, measured & ~far) if far.any() else (measured,)
+    return any(_shows_noise(domain, points, values, np.flatnonzero(rows)) for rows in subsets)
+
+
+def _shows_noise(domain: Domain, points: Floats, values: Floats, rows: Ints) -> bool:
     if len(rows) < 2:
         return False
     count = min(len(rows), _SAMPLE, math.isqrt(_WORK // max(domain.dimension, 1)))

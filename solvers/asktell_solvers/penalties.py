@@ -46,14 +46,13 @@ def blown_up(losses: Floats, feasible: Bools | bool = True) -> Bools:
     return far
 
 
-def unmeasured(values: Floats) -> Bools:
+def unmeasured(values: Floats, feasible: Bools | bool = True) -> Bools:
     """Which values an answer about the whole domain leaves out: those that count as failed, and
-    those blown up that are one constant or vast. Others that are blown up may well be true."""
+    those blown up to a vast size. Others that are blown up may well be true."""
     failed = counts_as_failed(values)
-    far = blown_up(np.where(failed, np.nan, values))
-    if far.any() and (far.sum() == 1 or len(np.unique(values[far])) > 1):
-        far &= np.abs(values) / _VAST > np.abs(values[~failed & ~far]).max()
-    return failed | far
+    far = blown_up(np.where(failed, np.nan, values), feasible)
+    ordinary = np.abs(values[~failed & ~far]).max(initial=0)
+    return np.asarray(failed | (far & (np.abs(values) / _VAST > ordinary)))
 
 
 def _below_wide_gap(values: Floats) -> float:

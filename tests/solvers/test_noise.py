@@ -66,3 +66,12 @@ def test_values_that_span_decades_are_seldom_taken_for_noise():
     samples = (space.domain.sample(np.random.default_rng(seed), 40) for seed in range(100))
     alarms = [noise_is_evident(space.domain, it, space.decode(it)[:, 0]) for it in samples]
     assert sum(alarms) <= 2
+
+
+def test_penalties_hide_no_noise_and_a_blow_up_at_a_repeated_point_is_noise():
+    rng = np.random.default_rng(0)
+    points = np.vstack([rng.random((30, 2)), 0.3 + 0.02 * rng.standard_normal((30, 2))])
+    values = np.where(points[:, 0] > 0.6, 1e6, bowl(points) + rng.normal(0, 0.05, 60))
+    assert noise_is_evident(Domain(2), points, values)
+    line = np.array([[0.1], [0.3], [0.5], [0.7], [0.7], [0.9]])
+    assert noise_is_evident(Domain(1), line, np.array([0.11, 0.12, 0.13, 0.1, 0.9, 0.14]))

@@ -35,7 +35,7 @@ def test_feasible_values_are_not_blown_up_for_lying_above_infeasible_ones():
 
 @pytest.mark.parametrize(
     ("far", "left_out"),
-    [([999, 999], True), ([1e6], True), ([1e5, 1e7], True), ([999], False), ([999, 998], False)],
+    [([1e6], True), ([1e5, 1e7], True), ([40, 40], False), ([999, 998], False)],
 )
 def test_answers_keep_far_values_that_may_be_true(far, left_out):
     assert unmeasured(np.array([3.0, 1, 2, 4, *far])).tolist() == [False] * 4 + [left_out] * len(

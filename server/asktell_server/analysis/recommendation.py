@@ -32,7 +32,7 @@ async def _shows_noise(session: Session) -> bool:
     if not (rows := sample and sample.take(sample.counts())):
         return False
     rows = rows.take(rows.ids.argsort())  # the order told must not matter
-    return noise_is_evident(space.domain, space.encode(rows.x), rows.values)
+    return noise_is_evident(space.domain, space.encode(rows.x), session.state.scoring.losses(rows))
 
 
 async def _compute(session: Session) -> pb.Recommendation | None:

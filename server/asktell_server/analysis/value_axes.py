@@ -7,7 +7,7 @@ from asktell_server.analysis import words
 from asktell_server.ledger.result_table import ResultTable
 from asktell_server.ledger.state import LedgerState
 from asktell_solvers.arrays import Floats
-from asktell_solvers.penalties import unmeasured
+from asktell_solvers.penalties import blown_up
 
 _HUGE = 1e300  # differences of such values are still finite
 _WIDE = 1e3  # a ratio that a linear axis cannot show
@@ -17,15 +17,15 @@ _STEEP = 20  # on a linear axis, such curves would lie on top of each other
 def value_axes(
     sample: ResultTable | None, improvements: ResultTable | None, state: LedgerState
 ) -> list[pb.ValueAxis]:
-    values = sample.values[~np.isnan(sample.values)] if sample else np.empty(0)
-    if not len(values):
+    if not (rows := sample and sample.take(~np.isnan(sample.values))):
         return []
     sign = state.scoring.sign
-    losses = np.clip(sign * values, -_HUGE, _HUGE)
-    losses = np.sort(losses[~unmeasured(losses)])  # penalties are drawn beyond the scale
+    losses = np.clip(sign * rows.values, -_HUGE, _HUGE)
+    feasible = rows.counts() & (state.scoring.constraints(rows.measurements) <= 0).all(axis=1)
+    ordinary, losses = np.sort(losses[~blown_up(losses, feasible)]), np.sort(losses)
     records = np.clip(sign * improvements.values, -_HUGE, _HUGE) if improvements else losses[:1]
     best = float(records[-1])
-    linear = _linear(losses, best, state)
+    linear = _linear(ordinary, best, state)
     logarithmic = [
         axis for axis in (_log(sign * losses, _name(state)), _gap(losses, best, state)) if axis
     ]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from asktell_solvers.arrays import Bools, Floats
-from asktell_solvers.penalties import unmeasured
+from asktell_solvers.penalties import blown_up, unmeasured
 from asktell_solvers.questions.committee import Committee
 from asktell_solvers.questions.effects import AT_END, Effect, effects, importances, leaders
 from asktell_solvers.questions.outlook import Outlook, outlook
@@ -46,7 +46,7 @@ def advise(
     """None without enough results that differ. A loss of NaN is a failure, and `times` are the
     results' places in the order told. `hemmed_in` says that limits or failures bar some points."""
     points, usable = located(space, x)
-    usable &= ~unmeasured(losses)
+    usable &= ~unmeasured(losses, feasible)
     points, feasible, times = points[usable], feasible[usable], times[usable]
     losses = losses[usable].clip(-1e150, 1e150)
     if len(losses) < LEAST_RESULTS or losses.min() == losses.max() or not space.domain.dimension:
@@ -67,7 +67,8 @@ def advise(
         for column, effect in found.items()
         if effect.falls_to and effect.way_to_go <= near
     }
-    if feasible.sum() >= LEAST_RESULTS:
+    # Beside a cliff, the model's doubt would pass for gains that are still to come.
+    if feasible.sum() >= LEAST_RESULTS and not blown_up(losses, feasible).any():
         run = points[feasible], losses[feasible], times[feasible]
         advice.outlook = outlook(model, space.domain, *run, hemmed_in)
     return advice

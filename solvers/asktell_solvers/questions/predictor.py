@@ -52,7 +52,7 @@ class Predictor:
         self.space, self.roles = space, roles
         points, usable = located(space, x)
         points, losses = points[usable], measurements[usable] * [role.sign for role in roles]
-        failed = unmeasured(losses[:, 0])
+        failed = unmeasured(losses[:, 0], _within_limits(measurements[usable], roles))
         losses[failed] = np.nan
         if (count := np.count_nonzero(~failed)) < FEWEST:
             raise CannotPredict(
@@ -104,13 +104,18 @@ def located(space: Space, x: Floats) -> tuple[Floats, Bools]:
     return points, ~lost
 
 
+def _within_limits(measurements: Floats, roles: Sequence[Role]) -> Bools:
+    _, lows, highs = np.array(roles).T
+    return np.asarray(~((measurements < lows) | (measurements > highs)).any(axis=1))
+
+
 def _signs(space: Space, partial: Partial | None, roles: Sequence[Role]) -> list[Signs | None]:
     """For each measurement."""
     if partial is None:
         return [None] * len(roles)
     points, usable = located(space, partial.x)
     losses = partial.measurements * [role.sign for role in roles]
-    usable &= ~unmeasured(losses[:, 0])
+    usable &= ~unmeasured(losses[:, 0], _within_limits(partial.measurements, roles))
     shortfalls = partial.shortfalls[:, partial.shortfalls.any(axis=0)]
     known = usable[:, None] & np.isfinite(losses)
     return [

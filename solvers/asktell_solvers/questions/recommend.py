@@ -13,7 +13,7 @@ import numpy as np
 from asktell_solvers.arrays import Bools, Floats, Ints
 from asktell_solvers.distinct import hashes
 from asktell_solvers.noise import CLOSE
-from asktell_solvers.penalties import blown_up
+from asktell_solvers.penalties import blown_up, counts_as_failed
 from asktell_solvers.questions.true_values import Estimates, estimate
 from asktell_solvers.space.domain import Domain
 
@@ -59,7 +59,7 @@ def recommend(
         row = int(rows[feasible][values[rows[feasible]].argmin()])
         return Recommendation(row, 4 * float(values[row]), 3 * float(np.ptp(values[rows])))
 
-    kept = np.flatnonzero(feasible)[~blown_up(values[rows[feasible]])]
+    kept = np.flatnonzero(feasible)[_ordinary(values[rows[feasible]], labels[feasible])]
     rows, labels = rows[kept], labels[kept]
     low, span = float(values[rows].min()), float(np.ptp(values[rows]))
     points, values = points[rows], (values[rows] - low) / span
@@ -84,6 +84,14 @@ def _feasible(labels: Ints, constraints: Floats) -> Bools:
     for column in constraints.T:
         on_average &= (np.bincount(labels, column / len(labels)) <= 0)[labels]
     return on_average if on_average.any() else met
+
+
+def _ordinary(values: Floats, labels: Ints) -> Bools:
+    """Rows of points that never blew up, since such results would blur all others. If every point
+    did, that is their noise."""
+    valid = ~counts_as_failed(values)
+    steady = valid & ~np.isin(labels, labels[valid & blown_up(values)])
+    return steady if len(np.unique(values[steady])) > 1 else valid
 
 
 def _lone_find(found: Estimates, points: Floats, values: Floats) -> _Choice | None:

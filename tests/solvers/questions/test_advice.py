@@ -63,3 +63,12 @@ def test_both_ends_of_a_range_may_fail_and_an_inactive_parameter_lies_in_neither
     found = failure_regions(x, np.abs(x[:, 1] - 0.5) > 0.3, np.zeros(2, dtype=bool))
     low, high = x[x[:, 1] < 0.2, 1].max(), x[x[:, 1] > 0.8, 1].min()
     assert set(found) == {Region(1, high=low), Region(1, low=high)}
+
+
+def test_a_true_plateau_matters_most_and_promises_no_gain():
+    x = np.random.default_rng(0).random((40, 2))
+    advice = advice_on(
+        Space.box([(0, 1)] * 2), x, np.where(x[:, 0] > 0.6, 0.9, 0.05 + x[:, 1] / 20)
+    )
+    assert advice.importances[0] > 0.9
+    assert advice.outlook is None

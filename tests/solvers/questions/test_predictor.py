@@ -132,3 +132,17 @@ def test_a_pickled_predictor_is_small_and_answers_the_same():
 def test_two_values_are_too_few():
     with pytest.raises(CannotPredict, match="this run has 2"):
         predictor(points(4), [1, 2, math.nan, math.nan])
+
+
+def test_a_vast_penalty_counts_as_a_failure():
+    x, asked = points(60), np.array([[0.3, 0.5], [0.9, 0.5]])
+    found = predictor(x, np.where(x[:, 0] > 0.7, 1e6, wave(x))).predict(asked)
+    assert found.means[0, 0] == pytest.approx(wave(asked)[0], abs=0.05)
+    assert found.feasible[0] > 0.9 > 0.1 > found.feasible[1]
+
+
+def test_feasible_values_far_above_the_infeasible_ones_are_predicted():
+    x = points(40)
+    values = np.where(x[:, 0] > 0.6, 5000 + 1000 * x[:, 1], 1 + x[:, 1])
+    model = Predictor(SQUARE, x, np.column_stack([values, x[:, 0]]), [Role(), Role(low=0.6)])
+    assert model.predict(np.array([[0.85, 0.5]])).means[0, 0] == pytest.approx(5500, rel=0.2)

@@ -219,3 +219,10 @@ def test_slight_noise_is_pooled_once_two_results_at_one_point_differ(seed):
     values[-2:] = true[-2:] + np.array([-0.015, 0.015])
     found = pick(points, values)
     assert abs(found.value - true[found.row]) < 0.5 * (true - values)[values.argmin()]
+
+
+def test_a_point_that_sometimes_blows_up_is_not_judged_by_its_good_results():
+    points = np.tile([[0.2, 0.2], [0.5, 0.5], [0.8, 0.8]], (10, 1))
+    values = np.tile([0.1, 0.12, 0.14], 10) + np.random.default_rng(0).normal(0, 0.003, 30)
+    values[::6] += 0.8
+    assert pick(points, values).row % 3 == 1

@@ -21,7 +21,7 @@ def value_axes(
         return []
     sign = state.scoring.sign
     losses = np.clip(sign * rows.values, -_HUGE, _HUGE)
-    feasible = rows.counts() & (state.scoring.constraints(rows.measurements) <= 0).all(axis=1)
+    feasible = rows.counts() & (rows.measurements[:, 1] == 0)
     ordinary, losses = np.sort(losses[~blown_up(losses, feasible)]), np.sort(losses)
     records = np.clip(sign * improvements.values, -_HUGE, _HUGE) if improvements else losses[:1]
     best = float(records[-1])

@@ -70,6 +70,13 @@ def test_value_axes_suit_the_values(client, name, values, kinds, high):
     assert all(axis.low < axis.high for axis in axes)
 
 
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+def test_limits_that_are_met_do_not_change_the_value_axis(client, name, count):
+    limits = {f"limit{place}": (0.5, 5) for place in range(count)}
+    results = [{"value": value} | dict.fromkeys(limits, 1.0) for value in (-1, 999, 2, 999, 3, 999)]
+    assert told(client, name, results, constraints=limits).overview().value_axes[0].high == 3
+
+
 def test_failures_are_grouped_by_their_cause(client, name):
     def program(ending, run, output="mesh ok, solving"):
         return f"{ending}, in /scratch/my runs/{run}\nstdout.txt: {'.' * 2000}\n{output}"

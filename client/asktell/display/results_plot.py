@@ -45,7 +45,7 @@ def draw_search(part: "SubFigure", overview: pb.Overview) -> None:
     if ranked[0].importance:
         pair: Any = part.subplots(1, 2, width_ratios=[3, 1])
         _draw_progress(pair[0], overview)
-        _draw_importances(pair[1], [each for each in ranked if each.low < each.high][:_BARS])
+        _draw_importances(pair[1], [it for it in ranked if it.HasField("importance")][:_BARS])
     else:
         _draw_progress(part.subplots(), overview)
 

@@ -12,6 +12,7 @@ from asktell_proto.params import Columns
 from asktell_proto.rounding import roughly
 from asktell_proto.shortening import shortened
 from asktell_server.analysis import words
+from asktell_server.analysis.evidence import partial_results, roles_of
 from asktell_server.ledger.result_table import ResultTable
 from asktell_server.ledger.scoring import Scoring
 from asktell_solvers.arrays import Bools, Floats
@@ -21,6 +22,7 @@ from asktell_solvers.space.mapping import Parameter, Space
 # The questions load SciPy, which the server's own process does without.
 if TYPE_CHECKING:
     from asktell_solvers.questions.advice import Advice
+    from asktell_solvers.questions.committee import Signs
     from asktell_solvers.questions.failures import Region
     from asktell_solvers.questions.outlook import Outlook
 
@@ -45,6 +47,9 @@ class Run:
     """Whether the sample holds every result."""
     best: Floats | None
     """The recommended point, or else the best."""
+    own: ResultTable | None
+    """What a prediction rests on, if its coarse or stopped results can help."""
+    steps: int
 
 
 @dataclass
@@ -66,9 +71,8 @@ def findings(run: Run) -> Findings:
         rows = run.sample.take(run.sample.counts())
         feasible = rows.measurements[:, 1] == 0
         data = rows.x, scoring.losses(rows), feasible, rows.numbers.astype(float), run.best
-        advice = advise(
-            run.space, *data, noisy=run.noisy, hemmed_in=bool(regions or scoring.limits)
-        )
+        hemmed_in = bool(regions or scoring.limits)
+        advice = advise(run.space, *data, noisy=run.noisy, hemmed_in=hemmed_in, signs=_signs(run))
     found = Findings() if advice else too_few(scoring, run.sample)
     if advice:
         found.parameters = {c: pb.ParameterOverview(widen=end) for c, end in advice.widen.items()}
@@ -77,6 +81,18 @@ def findings(run: Run) -> Findings:
     found.overview.failure_regions.extend(regions)
     found.seconds = time.process_time() - start
     return found
+
+
+def _signs(run: Run) -> "Signs | None":
+    """The same that a prediction of the objective has, so that the two agree."""
+    from asktell_solvers.questions.predictor import signs_of
+
+    if not run.own:
+        return None
+    roles = roles_of(run.scoring)
+    columns = [run.scoring.names.index(name) for name in roles]
+    partial = partial_results(run.own, run.space, run.steps, columns)
+    return signs_of(run.space, partial, list(roles.values()))[0]
 
 
 def too_few(scoring: Scoring, sample: ResultTable) -> Findings:
@@ -96,6 +112,9 @@ def _shows_effects(scoring: Scoring) -> bool:
 
 def _put_effects(found: Findings, advice: "Advice", sign: float) -> None:
     source = f"A model of {words.count(advice.results, 'result')}"
+    if advice.signs:
+        source = f"A model of {advice.results:,} whole results and {advice.signs:,} partial"
+        source += " ones" if advice.signs > 1 else " one"
     found.overview.importance_note = (
         f"{source} has an R² of {advice.r_squared:.2f} on results that it was not shown."
         if advice.effects

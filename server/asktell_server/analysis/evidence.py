@@ -1,16 +1,19 @@
 """The results from which the models of a session's questions learn."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from asktell_server.ledger.result_table import ResultTable, join
+from asktell_server.ledger.scoring import Scoring
 from asktell_server.sessions.live_session import Session
 from asktell_solvers.arrays import Bools
-from asktell_solvers.questions.terms import Partial
+from asktell_solvers.questions.terms import Partial, Role
 from asktell_solvers.space.mapping import Space
 
 _MOST_NUMBERS = 3_000_000
+_MOST_OWN = 10_000
 
 
 async def evidence(
@@ -34,6 +37,25 @@ async def evidence(
         return None
     rows = join(parts)
     return rows.take(rows.ids.argsort())
+
+
+async def own_evidence(session: Session) -> ResultTable | None:
+    """This run's whole, coarse and stopped results, and its failures."""
+    return await evidence(session, _says_something, _MOST_OWN)
+
+
+def _says_something(rows: ResultTable) -> Bools:
+    """A failure does, but a result that only lacks the present objective would pass for one."""
+    return ~rows.related() & (rows.failed() | ~rows.valueless())
+
+
+def roles_of(scoring: Scoring) -> dict[str, Role]:
+    """By name. An objective that has a limit is there once."""
+    roles = {each.name: Role(-1.0 if each.maximize else 1.0) for each in scoring.objectives}
+    for limit in scoring.limits:
+        usual = Role(1.0 if limit.high < math.inf else -1.0)
+        roles[limit.name] = Role(roles.get(limit.name, usual).sign, limit.low, limit.high)
+    return roles
 
 
 def declared_noise(session: Session) -> bool | None:

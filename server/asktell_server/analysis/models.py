@@ -7,13 +7,13 @@ from weakref import WeakKeyDictionary
 
 from asktell_proto import codec, pb
 from asktell_server.analysis.advice import Findings, Run, findings, too_few
-from asktell_server.analysis.evidence import declared_noise
+from asktell_server.analysis.evidence import declared_noise, own_evidence
 from asktell_server.analysis.recommendation import recommendation
 from asktell_server.analysis.sampling import sample_of, whole_summary
 from asktell_server.analysis.uncertainty import uncertainty
 from asktell_server.ledger.result_table import ResultTable
 from asktell_server.sessions.live_session import Session, now
-from asktell_solvers.questions.terms import LEAST_RESULTS
+from asktell_solvers.questions.terms import ENOUGH_WHOLE, LEAST_RESULTS
 
 log = logging.getLogger(__name__)
 
@@ -86,6 +86,9 @@ class Models:
             return Findings()
         if len(sample) < LEAST_RESULTS:  # which spares a short run the start of a worker
             return too_few(state.scoring, sample)
+        is_helped = (sample.coarse() | sample.stopped()).any()
+        is_helped &= LEAST_RESULTS <= sample.counts().sum() < ENOUGH_WHOLE
+        own = await own_evidence(session) if is_helped else None
         best = leader.x[0] if (leader := state.best_result()) else None
         run = Run(
             spec.space,
@@ -96,6 +99,8 @@ class Models:
             list(summary.causes),
             is_whole=len(sample) == state.history.appended,
             best=codec.floats(self.recommendation.evaluation.x) if self.recommendation else best,
+            own=own,
+            steps=state.rules.steps,
         )
         return await session.host.workers.run(findings, run)
 

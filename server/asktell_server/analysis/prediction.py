@@ -7,19 +7,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 from asktell_proto import codec, pb
-from asktell_server.analysis.evidence import declared_noise, evidence, partial_results
+from asktell_server.analysis.evidence import declared_noise, own_evidence, partial_results, roles_of
 from asktell_server.errors import FailedPrecondition
 from asktell_server.ledger.result_table import ResultTable
-from asktell_server.ledger.scoring import Scoring
 from asktell_server.sessions.live_session import Session
-from asktell_solvers.arrays import Bools, Floats
+from asktell_solvers.arrays import Floats
 from asktell_solvers.questions.terms import Role
 from asktell_solvers.space.mapping import Space
 
 if TYPE_CHECKING:
     from asktell_solvers.questions.predictor import Predictor
-
-_MOST_ROWS = 10_000
 
 # A predictor stays pickled, as only workers use it, and loading SciPy here would delay tells.
 _latest: WeakKeyDictionary[Session, tuple[tuple[int, int], bytes]] = WeakKeyDictionary()
@@ -41,12 +38,12 @@ class _Data(NamedTuple):
 
 async def predict(session: Session, x: Floats) -> pb.PredictResponse:
     scoring = session.state.scoring
-    roles, spec, workers = _roles(scoring), session.spec, session.host.workers
+    roles, spec, workers = roles_of(scoring), session.spec, session.host.workers
     async with _predicting:
         version, names = session.state.version, list(roles)
         if session in _latest and _latest[session][0] == version:
             return await workers.run(_answer_again, _latest[session][1], x, names)
-        rows = await evidence(session, _says_something, _MOST_ROWS)
+        rows = await own_evidence(session)
         if not rows or rows.indirect().all():
             raise FailedPrecondition("a prediction needs whole results, and there are none yet")
         columns = [scoring.names.index(name) for name in names]
@@ -54,20 +51,6 @@ async def predict(session: Session, x: Floats) -> pb.PredictResponse:
         predictor, response = await workers.run(_fit_and_answer, data, x, names)
         _latest[session] = version, predictor
         return response
-
-
-def _says_something(rows: ResultTable) -> Bools:
-    """A failure does, but a result that only lacks the present objective would pass for one."""
-    return ~rows.related() & (rows.failed() | ~rows.valueless())
-
-
-def _roles(scoring: Scoring) -> dict[str, Role]:
-    """By name. An objective that has a limit is there once."""
-    roles = {each.name: Role(-1.0 if each.maximize else 1.0) for each in scoring.objectives}
-    for limit in scoring.limits:
-        usual = Role(1.0 if limit.high < math.inf else -1.0)
-        roles[limit.name] = Role(roles.get(limit.name, usual).sign, limit.low, limit.high)
-    return roles
 
 
 def _fit_and_answer(data: _Data, x: Floats, names: list[str]) -> tuple[bytes, pb.PredictResponse]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from asktell_solvers.arrays import Bools, Floats
 from asktell_solvers.penalties import blown_up, unmeasured
-from asktell_solvers.questions.committee import Committee
+from asktell_solvers.questions.committee import Committee, Signs
 from asktell_solvers.questions.effects import AT_END, Effect, effects, importances, leaders
 from asktell_solvers.questions.outlook import Outlook, outlook
 from asktell_solvers.questions.predictor import located
@@ -24,6 +24,7 @@ class Advice:
     """The dicts are by column. All are empty if the model predicts too badly."""
 
     results: int
+    signs: int
     r_squared: float
     effects: dict[int, Effect] = field(default_factory=dict)
     importances: dict[int, float] = field(default_factory=dict)
@@ -42,6 +43,7 @@ def advise(
     *,
     noisy: bool | None,
     hemmed_in: bool,
+    signs: Signs | None = None,
 ) -> Advice | None:
     """None without enough results that differ. A loss of NaN is a failure, and `times` are the
     results' places in the order told. `hemmed_in` says that limits or failures bar some points."""
@@ -51,8 +53,8 @@ def advise(
     losses = losses[usable].clip(-1e150, 1e150)
     if len(losses) < LEAST_RESULTS or losses.min() == losses.max() or not space.domain.dimension:
         return None
-    model = Committee(space.domain, points, losses, noisy, _SIZE)
-    advice = Advice(len(model.rows), model.r_squared)
+    model = Committee(space.domain, points, losses, noisy, _SIZE, signs)
+    advice = Advice(len(model.rows), model.signs_held, model.r_squared)
     if model.r_squared < max(_LEAST_FIT, _FIT_BY_CHANCE / advice.results):
         return advice
     advice.effects = found = effects(model, space, points, space.encode(best))

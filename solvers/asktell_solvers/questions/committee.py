@@ -16,6 +16,7 @@ from scipy.special import ndtr, stdtrit
 from asktell_solvers.arrays import Floats
 from asktell_solvers.distinct import hashes
 from asktell_solvers.questions.selection import spread_out, telling_coordinates
+from asktell_solvers.questions.terms import ENOUGH_WHOLE
 from asktell_solvers.space.domain import Domain
 from asktell_solvers.surrogate.features import Features
 from asktell_solvers.surrogate.fitting import Prior, fit
@@ -72,7 +73,7 @@ class Committee:
         size: int,
         signs: Signs | None = None,
     ) -> None:
-        if not (signs and len(signs.losses) and len(losses) < min(size, _FITTED)):
+        if not (signs and len(signs.losses) and len(losses) < min(size, ENOUGH_WHOLE)):
             signs = Signs(points[:0], np.empty((0, 0)), losses[:0])
         self.coordinates = telling_coordinates(points, losses)
         self._ways = signs.shortfalls.shape[1]
@@ -89,10 +90,11 @@ class Committee:
         held, self._held_losses = self._placed(points), self.losses
         if self._ways:
             others = self._placed(signs.points, signs.shortfalls)
-            room = min(size, _FITTED) - len(held)
+            room = min(size, ENOUGH_WHOLE) - len(held)
             rows, _ = spread_out(self._coding(others), int(signs.losses.argmin()), room)
             held = np.vstack([held, others[rows]])
             self._held_losses = np.r_[self.losses, signs.losses[rows].clip(-_LARGEST, _LARGEST)]
+        self.signs_held = len(held) - len(points)
         self._held = self._coding(held)
         model.fit(held[:_FITTED], self._held_losses[:_FITTED])
         fits = [(model.gp, model.warp), _unwarped(model, self._held[:_FITTED], self._held_losses)]

@@ -61,7 +61,7 @@ class Predictor:
         size = max(int(_SIZE / math.sqrt(len(roles) + failed.any())), _LEAST_SIZE)
 
         self.models: list[Committee | None] = []
-        for column, signs in zip(losses.T, _signs(space, partial, roles), strict=True):
+        for column, signs in zip(losses.T, signs_of(space, partial, roles), strict=True):
             known = ~np.isnan(column)
             data = space.domain, points[known], column[known], noisy, size, signs
             self.models.append(Committee(*data) if known.sum() >= FEWEST else None)
@@ -109,7 +109,7 @@ def _within_limits(measurements: Floats, roles: Sequence[Role]) -> Bools:
     return np.asarray(~((measurements < lows) | (measurements > highs)).any(axis=1))
 
 
-def _signs(space: Space, partial: Partial | None, roles: Sequence[Role]) -> list[Signs | None]:
+def signs_of(space: Space, partial: Partial | None, roles: Sequence[Role]) -> list[Signs | None]:
     """For each measurement."""
     if partial is None:
         return [None] * len(roles)

@@ -7,6 +7,8 @@ from asktell_solvers.arrays import Floats
 
 LEAST_RESULTS = 12
 """With fewer there is no advice."""
+ENOUGH_WHOLE = 300
+"""With so many whole results, a model does without the partial ones."""
 
 
 class Role(NamedTuple):

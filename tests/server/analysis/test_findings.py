@@ -199,3 +199,23 @@ def test_related_and_stopped_results_do_not_shape_the_advice(client, name):
     overview = session.overview(wait_for_models=True)
     assert [each.leads for each in overview.parameters] == [True, False]
     assert not to_widen(overview) and not overview.recommended_json
+
+
+@pytest.mark.parametrize("kind", ["coarse", "stopped"])
+def test_effects_draw_on_cheap_results_as_predictions_do(client, name, kind):
+    def wave(a, b):
+        return float(np.sin(12 * a) + 20 * b)
+
+    space = {"a": (0, 1), "b": (0, 1), "mesh": Fidelity(["coarse", "fine"], cost=[1, 9])}
+    session, rng = client.session(name, space, solver="random", steps=10), np.random.default_rng(0)
+    for a, b in rng.random((14, 2)) * [0.3, 1]:
+        session.add([[a, b, 1]], [Outcome(wave(a, b), curve={3: wave(a, b) + 0.4})])
+    cheap, stopped_at = rng.random((60, 2)), 3 if kind == "stopped" else None
+    told = [Outcome(wave(*x) + 0.4, stopped_at=stopped_at) for x in cheap]
+    session.add([[*x, kind != "coarse"] for x in cheap], told)
+    overview = session.overview(wait_for_models=True)
+    a, b, _ = overview.parameters
+    predicted = session.predict([[x, b.best, 1] for x in a.effect.x])
+    np.testing.assert_allclose(a.effect.mean, predicted.mean, atol=1e-6)
+    np.testing.assert_allclose(a.effect.mean, [wave(x, b.best) for x in a.effect.x], atol=0.3)
+    assert "14 whole results and" in overview.importance_note

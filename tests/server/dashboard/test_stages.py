@@ -117,3 +117,13 @@ def test_the_plot_of_a_result_marks_changes_too(site, client, name):
     where = {"name": name, "server": site.address, "same_objective": True}
     result = asktell.minimize(sum, [(0, 2)], solver="random", budget=4, **where)
     assert lines(result)[0]["change"].get_xdata() == [2.5, 2.5]
+
+
+def test_a_fidelity_is_not_listed_as_unimportant(page, client, name, tmp_path):
+    space = {"a": (0, 1), "b": (0, 1), "mesh": asktell.Fidelity(["coarse", "fine"], cost=[1, 9])}
+    session = client.session(name, space, solver="random")
+    x = np.random.default_rng(0).random((20, 2))
+    session.add(np.c_[x, np.ones(20)], x @ [2, 1])
+    assert [tick.get_text() for tick in session.plot().axes[1].get_yticklabels()] == ["a", "b"]
+    open_report(page, session, tmp_path)
+    expect(page.locator("#best .share")).to_have_text(["80%", "20%"], timeout=5000)

@@ -60,7 +60,7 @@ function parameterRow(parameter, ranked) {
     element("th", { scope: "row" }, breakable(name)),
     element("td", {}, element(choices.length ? "b" : "b.number", {}, text), remark && [" ", element("span.number", {}, remark)]),
     element("td.note", {}, rangeOf(parameter)),
-    ranked && element("td", {}, element("span.share", {}, bar(importance ?? 0), percent(importance ?? 0))),
+    ranked && element("td", {}, importance !== undefined && element("span.share", {}, bar(importance), percent(importance))),
   );
 }
 

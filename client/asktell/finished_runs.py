@@ -21,6 +21,7 @@ from asktell.history import History
 from asktell.outcome import Infeasible, Outcome
 from asktell.records import Change
 from asktell.session import Session
+from asktell.tables.rows import Failure
 from asktell_proto import codec, ids, pb
 from asktell_proto.params import Columns
 
@@ -118,12 +119,13 @@ def _fits_a_new_session(history: History, columns: Columns) -> Any:
 def _copy_results(history: History, session: Session) -> None:
     results: list[Outcome | Infeasible] = []
     for row, id_ in enumerate(history.ids.tolist()):
+        curve = history.curves[id_].by_step() if id_ in history.curves else {}
         if history.failed[row]:
-            results.append(Infeasible(history.messages.get(id_, "")))
+            results.append(failure := Failure(history.messages.get(id_, ""), {}))
+            failure.curve = curve
             continue
         named: dict[str, Any] = {name: column[row] for name, column in history.measurements.items()}
         named |= {"residuals": history.residuals[row]} if session.roles.residuals else {}
-        curve = history.curves[id_].by_step() if id_ in history.curves else {}
         results.append(Outcome(named, stopped_at=int(history.stopped_at[row]), curve=curve))
     start = 0
     for run, same in groupby(np.where(history.related, history.evaluators, "")):

@@ -56,7 +56,12 @@ def draw_failures(
     y = spread_choices(others[0], seed=1) if others else codec.floats(overview.sample.numbers)
     causes, groups = codec.floats(overview.sample.causes), overview.failure_groups
     rest = ~np.isnan(causes)
-    axes.plot(x[~rest], y[~rest], "o", color=FAINT, markersize=3, label="gave a value")
+    stopped = codec.floats(overview.sample.kinds) == pb.RESULT_KIND_STOPPED
+    ended = ~rest & ~stopped
+    axes.plot(x[ended], y[ended], "o", color=FAINT, markersize=3, label="gave a value")
+    if stopped.any():
+        name = "stopped early, and might have failed later"
+        axes.plot(x[stopped], y[stopped], "D", c=STOPPED, mfc="none", mew=0.6, ms=3, label=name)
     for group, color in zip(groups, _CAUSE_COLORS, strict=False):
         rows, gist = causes == group.key, shortened(group.gist or "no message", 110)
         axes.plot(x[rows], y[rows], "x", c=color, label=paragraph(f"{group.count:,}: {gist}", 60))

@@ -78,14 +78,19 @@ def draw_results(axes: "Axes", x: Floats, overview: pb.Overview) -> None:
     y[failed] = axis.low if overview.maximize and axis.kind != "gap" else axis.high
     kinds = codec.floats(overview.sample.kinds)
     feasible, exact = kinds <= pb.RESULT_KIND_FEASIBLE, y == _sizes(values, overview)
+    breaks = (kinds == pb.RESULT_KIND_COARSE) & (codec.floats(overview.sample.violations) > 0)
     series = (
         ("result", feasible & exact, DOTS, "o"),
-        ("beyond the scale", feasible & ~exact, LINE, "+"),
-        *((name, kinds == kind, color, marker) for kind, name, color, marker in _MARKED_KINDS),
+        *((name, (kinds == kind) & ~breaks, *style) for kind, name, *style in _MARKED_KINDS),
+        ("coarser and infeasible", breaks, INFEASIBLE, "s"),
     )
     for name, rows, color, marker in series:
         if rows.any():
             axes.plot(x[rows], y[rows], marker, color=color, markersize=3, alpha=0.6, label=name)
+    if (rows := ~exact & ~failed).any():
+        axes.plot(
+            x[rows], y[rows], "+", color=LINE, markersize=7, mew=0.6, label="beyond the scale"
+        )
     axes.set_yscale("linear" if axis.kind == "linear" else "log")
     axes.set_ylabel(wrapped(axis.label))
     axes.grid(alpha=0.25)

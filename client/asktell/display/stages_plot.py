@@ -8,6 +8,7 @@ from asktell.display.plot_style import (
     BEST,
     COARSE,
     FAILED,
+    FAINT,
     INFEASIBLE,
     LINE,
     STOPPED,
@@ -19,7 +20,9 @@ from asktell.display.results_plot import draw_results
 from asktell_proto import codec, pb
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import SubFigure
+    from matplotlib.lines import Line2D
 
 _STYLES = {  # in the order of drawing
     pb.RESULT_KIND_STOPPED: ("stopped early", STOPPED),
@@ -38,15 +41,33 @@ def draw_curves(part: "SubFigure", overview: pb.Overview) -> None:
         width, alpha = (2.2, 1.0) if kind == pb.RESULT_KIND_BEST else (0.9, 0.6)
         curves = [it for it in learning.curves if kind == (None if it.running else it.kind)]
         for place, curve in enumerate(curves):
-            values = np.clip(codec.floats(curve.values), axis.low, axis.high)
-            (line,) = axes.plot(curve.steps, values, color=color, lw=width, alpha=alpha)
-            line.set(marker="o", markersize=3, markevery=[-1], label=None if place else name)
+            line = _draw_curve(axes, curve, axis, color)
+            line.set(linewidth=width, alpha=alpha, label=None if place else name)
+    values = codec.joined([curve.values for curve in learning.curves])
+    if values.max() > axis.high or values.min() < axis.low:
+        marker = "^" if values.max() > axis.high else "v"
+        axes.plot([], [], marker, color=FAINT, markersize=5, label="beyond the scale")
     axes.set(xlabel="step", ylabel=label(axis.label, 28), yscale=axis.kind)
     axes.set_xlim(0, 1.02 * learning.steps)
     axes.set_title("learning curves of the latest results and the best", loc="left")
     axes.locator_params("x", integer=True)
     axes.grid(alpha=0.25)
-    legend_below(axes, 7)
+    legend_below(axes, 8)
+
+
+def _draw_curve(axes: "Axes", curve: pb.LearningCurve, axis: pb.ValueAxis, color: str) -> "Line2D":
+    """A value beyond the axis is an arrowhead on its edge. No line joins two of those, as it would
+    look like a plateau."""
+    steps, values = codec.floats(curve.steps), codec.floats(curve.values)
+    heights = np.clip(values, axis.low, axis.high)
+    edges = np.sign(values - heights)
+    for edge, marker in (1, "^"), (-1, "v"):
+        if (rows := edges == edge).any():
+            axes.plot(steps[rows], heights[rows], marker, color=color, markersize=5)
+    gaps = np.flatnonzero(edges[:-1] * edges[1:] > 0) + 1
+    (line,) = axes.plot(np.insert(steps, gaps, np.nan), np.insert(heights, gaps, np.nan), c=color)
+    line.set(marker="o", markersize=3, markevery=[] if edges[-1] else [-1])
+    return line
 
 
 def draw_levels(part: "SubFigure", overview: pb.Overview, fidelity: pb.ParameterOverview) -> None:

@@ -94,7 +94,7 @@ class ResultRows(_message.Message):
     def __init__(self, found: _Optional[int] = ..., rows: _Optional[_Iterable[_Union[ResultRow, _Mapping]]] = ...) -> None: ...
 
 class ResultRow(_message.Message):
-    __slots__ = ("id", "number", "kind", "measurements", "x", "json", "seconds", "cause", "note")
+    __slots__ = ("id", "number", "kind", "measurements", "x", "json", "seconds", "cause", "note", "breaks_limit")
     ID_FIELD_NUMBER: _ClassVar[int]
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -104,6 +104,7 @@ class ResultRow(_message.Message):
     SECONDS_FIELD_NUMBER: _ClassVar[int]
     CAUSE_FIELD_NUMBER: _ClassVar[int]
     NOTE_FIELD_NUMBER: _ClassVar[int]
+    BREAKS_LIMIT_FIELD_NUMBER: _ClassVar[int]
     id: str
     number: int
     kind: ResultKind
@@ -113,7 +114,8 @@ class ResultRow(_message.Message):
     seconds: float
     cause: int
     note: str
-    def __init__(self, id: _Optional[str] = ..., number: _Optional[int] = ..., kind: _Optional[_Union[ResultKind, str]] = ..., measurements: _Optional[_Iterable[float]] = ..., x: _Optional[_Iterable[float]] = ..., json: _Optional[str] = ..., seconds: _Optional[float] = ..., cause: _Optional[int] = ..., note: _Optional[str] = ...) -> None: ...
+    breaks_limit: bool
+    def __init__(self, id: _Optional[str] = ..., number: _Optional[int] = ..., kind: _Optional[_Union[ResultKind, str]] = ..., measurements: _Optional[_Iterable[float]] = ..., x: _Optional[_Iterable[float]] = ..., json: _Optional[str] = ..., seconds: _Optional[float] = ..., cause: _Optional[int] = ..., note: _Optional[str] = ..., breaks_limit: bool = ...) -> None: ...
 
 class RenderReportRequest(_message.Message):
     __slots__ = ("session",)

@@ -36,7 +36,7 @@ def learning_curves(state: LedgerState, summary: HistorySummary) -> pb.LearningC
         if len(points := outline(reported)):
             _put(message.curves.add(running=True), points)
     if message.curves:
-        message.axis.CopyFrom(curve_axis([codec.floats(c.values) for c in message.curves], state))
+        message.axis.CopyFrom(curve_axis(message.curves, state))
     return message
 
 

@@ -130,6 +130,7 @@ class _Columns:
 
     def messages(self, rows: ResultTable) -> Iterator[pb.ResultRow]:
         found = zip(self._kinds(rows), _seconds(rows), self._causes(rows), strict=True)
+        violations = self._scoring.violations(rows)
         for row, (kind, seconds, cause) in enumerate(found):
             id_, x = int(rows.ids[row]), rows.x[row].tolist()
             yield pb.ResultRow(
@@ -142,6 +143,7 @@ class _Columns:
                 seconds=None if math.isnan(seconds) else seconds,
                 cause=None if math.isnan(cause) else int(cause),
                 note=_note(*rows.notes.get(id_, ("", {}))),
+                breaks_limit=bool(violations[row] > 0),
             )
 
 

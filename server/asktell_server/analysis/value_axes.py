@@ -1,17 +1,20 @@
 """The ranges in which values are drawn, whatever their sign, size and outliers."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from asktell_proto import pb
+from asktell_proto import codec, pb
 from asktell_server.analysis import words
 from asktell_server.ledger.result_table import ResultTable
 from asktell_server.ledger.state import LedgerState
 from asktell_solvers.arrays import Floats
-from asktell_solvers.penalties import blown_up
+from asktell_solvers.penalties import blown_up, counts_as_failed, unmeasured
 
 _HUGE = 1e300  # differences of such values are still finite
 _WIDE = 1e3  # a ratio that a linear axis cannot show
 _STEEP = 20  # on a linear axis, such curves would lie on top of each other
+_DIVERGED = 100  # times as far from the lowest value as a curve usually starts
 
 
 def value_axes(
@@ -22,7 +25,9 @@ def value_axes(
     sign = state.scoring.sign
     losses = np.clip(sign * rows.values, -_HUGE, _HUGE)
     feasible = rows.counts() & (rows.measurements[:, 1] == 0)
-    ordinary, losses = np.sort(losses[~blown_up(losses, feasible)]), np.sort(losses)
+    # Not even a logarithm has room for a penalty, or for a training that has diverged.
+    kept = ~counts_as_failed(losses) & ~(rows.stopped() & unmeasured(losses, feasible))
+    ordinary, losses = np.sort(losses[kept & ~blown_up(losses, feasible)]), np.sort(losses[kept])
     records = np.clip(sign * improvements.values, -_HUGE, _HUGE) if improvements else losses[:1]
     best = float(records[-1])
     linear = _linear(ordinary, best, state)
@@ -58,10 +63,16 @@ def objective_axis(
     return pb.ValueAxis(kind=kind, label=name, low=low - margin, high=high + margin)
 
 
-def curve_axis(curves: list[Floats], state: LedgerState) -> pb.ValueAxis:
+def curve_axis(curves: Sequence[pb.LearningCurve], state: LedgerState) -> pb.ValueAxis:
     """It holds most of each curve, though not one that diverges."""
     sign = state.scoring.sign
-    losses = np.sort(np.clip(sign * np.concatenate(curves), -_HUGE, _HUGE))
+    courses = [np.clip(sign * codec.floats(curve.values), -_HUGE, _HUGE) for curve in curves]
+    losses = np.sort(np.concatenate(courses))
+    # However many diverge, they start as the others do. And a sound curve may well rise.
+    leader = min(range(len(curves)), key=lambda it: (-curves[it].steps[-1], courses[it][-1]))
+    start = np.quantile([course[0] for course in courses], 0.5, method="lower")
+    if reach := max(start, courses[leader].max()) - losses[0]:
+        losses = losses[losses - losses[0] <= _DIVERGED * reach]
     axis = _linear(losses, float(losses[0]), state)
     if sign > 0 and 0 < _STEEP * losses[0] < axis.high:
         axis.kind, axis.low = "log", losses[0]

@@ -5,6 +5,7 @@ import math
 from itertools import combinations
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 import asktell
@@ -126,4 +127,78 @@ def test_a_fidelity_is_not_listed_as_unimportant(page, client, name, tmp_path):
     session.add(np.c_[x, np.ones(20)], x @ [2, 1])
     assert [tick.get_text() for tick in session.plot().axes[1].get_yticklabels()] == ["a", "b"]
     open_report(page, session, tmp_path)
-    expect(page.locator("#best .share")).to_have_text(["80%", "20%"], timeout=5000)
+    expect(page.locator("#best .share")).to_have_text(["80%", "20%"])
+
+
+def trained(client, name, curves, **spec):
+    """Those with fewer than six steps were stopped."""
+    session = client.session(name, [(0, 1)], steps=6, solver="random", **spec)
+    results = [
+        Outcome(curve[-1], stopped_at=len(curve) % 6, curve=dict(enumerate(curve, 1)))
+        for curve in curves
+    ]
+    session.add(np.linspace(0, 1, len(curves))[:, None], results)
+    return session
+
+
+@pytest.mark.parametrize("vast", [1e4, 1e60])
+def test_trainings_that_diverge_stretch_no_axis(client, name, vast):
+    sound = [[offset + 1 / step for step in range(1, 7)] for offset in (0.1, 0.3, 0.2, 0.5)]
+    overview = trained(client, name, sound + [[1.1, 0.6, vast / 10, vast]] * 8).overview()
+    assert max(axis.high for axis in [*overview.value_axes, overview.learning.axis]) == 1.5
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_curve_is_seen_to_leave_its_axis(page, client, name, tmp_path, sign):
+    curves = sign * np.array([[6, 5, 4, 3, 2, 1], [6, 4, 1e20, 1e30, 1e40, 1e50]])
+    session = trained(client, name, curves.tolist(), maximize=sign < 0)
+    _, drawn, _ = lines(session)
+    marks = drawn["beyond the scale"]
+    assert marks.get_marker() == ("^" if sign > 0 else "v")
+    assert np.isfinite(drawn["ran to the end"].get_ydata()).sum() == 6
+    assert np.isfinite(np.diff(drawn["ran to the end"].get_ydata())).sum() == 2
+
+    open_report(page, session, tmp_path)
+    expect(page.locator("#curve-legend")).to_contain_text("beyond the scale")
+    expect_drawn(page, "#curves", "accent")
+    pieces = page.evaluate("piecesWithin([0, 0, 1, 1, 0, 1].map((edge, i) => ({ i, edge })))")
+    assert [[point["i"] for point in piece] for piece in pieces] == [[0, 1, 2], [3, 4, 5]]
+
+
+def crashing(x):
+    for step in range(1, 7):
+        if x[0] > 0.5 and step == 3:
+            raise MemoryError("too wide")
+        yield x[0] + 1 / step
+
+
+def test_the_plot_of_a_result_has_the_curves_of_failures():
+    result = asktell.minimize(crashing, [(0, 1)], steps=6, solver="random", budget=4, seed=1)
+    assert list(lines(result)[1]["failed"].get_xdata()) == [1, 2]
+
+
+def test_a_stopped_result_does_not_pass_for_one_that_did_not_fail(page, client, name, tmp_path):
+    session = trained(client, name, [[6, 5, 4, 3, 2, 1], [9, 8]])
+    session.add([[0.9]], [asktell.Infeasible("too wide")])
+    *_, failures, _ = lines(session)
+    assert failures["gave a value"].get_xdata().tolist() == [0]
+    assert failures["stopped early, and might have failed later"].get_xdata().tolist() == [1]
+    open_report(page, session, tmp_path)
+    expect(page.locator("#failure-legend")).to_contain_text(
+        "stopped early, and might have failed later"
+    )
+
+
+def test_a_coarse_result_that_breaks_a_limit_is_marked(page, client, name, tmp_path):
+    space = {"x": Float(0, 1), "mesh": asktell.Fidelity(["coarse", "fine"], cost=[1, 20])}
+    session = client.session(name, space, solver="random", constraints={"apex": (None, 25)})
+    results = [{"value": value, "apex": apex} for value, apex in ((3, 20), (2, 24), (1, 29))]
+    session.add([[0.1, 1], [0.2, 0], [0.3, 0]], results)
+    progress, *_ = lines(session)
+    assert progress["coarser fidelity"].get_ydata().tolist() == [2]
+    assert progress["coarser and infeasible"].get_ydata().tolist() == [1]
+    open_report(page, session, tmp_path)
+    expect(page.locator("#legend")).to_contain_text("coarser and infeasible")
+    expect(page.locator("#results tbody .kind")).to_have_text(
+        ["best", "coarse, infeasible", "coarse"]
+    )

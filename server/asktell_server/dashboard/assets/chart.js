@@ -21,6 +21,7 @@ const SERIES = {
   late: dots("dot", 5),
   infeasible: dots("warn", 4),
   coarse: rings("teal"),
+  coarseInfeasible: rings("warn"),
   stopped: rings("violet"),
   related: rings("soft"),
   failed: dots("bad", 5),

@@ -41,6 +41,7 @@ class FailureView {
     fill(
       find("#failure-legend"),
       legendEntry("early", "gave a value"),
+      sample.kinds.includes("stopped") && legendEntry("violet", "stopped early, and might have failed later", "hollow"),
       element("span.cross", {}, "failed, in the colour of its cause"),
       element("em", {}, sampleNote(view)),
     );
@@ -70,7 +71,8 @@ function failureScene(view, across, up) {
   const points = rowsOf(sample)
     .map((row) => ({ row, x: jittered(view, across, x, row), y: jittered(view, up, y, row, 0.5698403) }))
     .filter((point) => !Number.isNaN(point.x + point.y));
-  const { true: failed = [], false: others = [] } = Object.groupBy(points, ({ row }) => sample.kinds[row] === "failed");
+  const fateOf = ({ row }) => (["failed", "stopped"].includes(sample.kinds[row]) ? sample.kinds[row] : "ended");
+  const { failed = [], stopped = [], ended = [] } = Object.groupBy(points, fateOf);
 
   function draw(ctx, left, top) {
     for (const { parameter, cause, low, high, choices } of view.failureRegions) {
@@ -96,6 +98,7 @@ function failureScene(view, across, up) {
   }
 
   const named = [...new Set([across, up, ...view.parameters])].filter((axis) => view.parameters.includes(axis)).slice(0, 8);
-  const targets = [...failed, ...others].map((point) => ({ ...point, text: () => describe(view, point.row, named) }));
-  return { x, y, series: { early: others.map((point) => [point.x, point.y]) }, draw, targets };
+  const targets = [...failed, ...stopped, ...ended].map((point) => ({ ...point, text: () => describe(view, point.row, named) }));
+  const placesOf = (some) => some.map((point) => [point.x, point.y]);
+  return { x, y, series: { early: placesOf(ended), stopped: placesOf(stopped) }, draw, targets };
 }

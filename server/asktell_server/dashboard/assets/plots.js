@@ -6,6 +6,7 @@ const INACTIVE_DROP = 0.05; // below the end of its axis
 const MARKED_KINDS = {
   infeasible: ["warn", "infeasible"],
   coarse: ["teal", "coarser fidelity", "hollow"],
+  coarseInfeasible: ["warn", "coarser and infeasible", "hollow"],
   stopped: ["violet", "stopped early", "hollow"],
   related: ["soft", "of a related run", "hollow"],
   failed: ["bad", "failed, on the edge"],
@@ -17,13 +18,17 @@ const PARALLEL = { ...BARE, yMargin: 0.07, padding: [0, 60, 0, 60], xHeight: 38 
 const nothingYet = (view) => (view.results ? "No evaluation has given a value yet." : "No results yet.");
 const rowsOf = (points) => [...points.numbers.keys()];
 const sampleNote = ({ sample, results }) => (sample.numbers.length < results ? `${whole(sample.numbers.length)} of ${whole(results)} results shown` : "");
-const kindLegend = ({ sample }) =>
-  Object.entries(MARKED_KINDS).filter(([kind]) => sample.kinds.includes(kind)).map(([, entry]) => legendEntry(...entry));
+const markOf = ({ kinds, violations }, row) => (kinds[row] === "coarse" && violations[row] > 0 ? "coarseInfeasible" : kinds[row]);
+
+function kindLegend({ sample }) {
+  const present = new Set(rowsOf(sample).map((row) => markOf(sample, row)));
+  return Object.entries(MARKED_KINDS).filter(([kind]) => present.has(kind)).map(([, entry]) => legendEntry(...entry));
+}
 
 function describe(view, row, parameters = view.parameters.slice(0, 8)) {
   const { numbers, seconds, values, kinds, causes } = view.sample;
   const group = view.failureGroups.find(({ key }) => key === causes[row]);
-  const outcome = kinds[row] === "failed" ? ["failed", group?.gist] : [number(values[row], 8), MARKED_KINDS[kinds[row]]?.[1]];
+  const outcome = kinds[row] === "failed" ? ["failed", group?.gist] : [number(values[row], 8), MARKED_KINDS[markOf(view.sample, row)]?.[1]];
   return [
     `Result ${whole(numbers[row])}: ${outcome.filter(Boolean).join(", ")}`,
     `told after ${duration(seconds[row])}`,
@@ -39,7 +44,7 @@ function results(view, y, placeOf, kindOf, text) {
     const failed = kinds[row] === "failed";
     const point = [placeOf(row), failed ? y.worst + (y.worst - 0.5) * MARGIN : y.place(values[row])];
     if (Number.isNaN(point[0])) continue;
-    (series[kinds[row] === "feasible" ? kindOf(row) : kinds[row]] ??= []).push(point);
+    (series[kinds[row] === "feasible" ? kindOf(row) : markOf(view.sample, row)] ??= []).push(point);
     targets.push({ x: point[0], y: point[1], text: () => text(row) });
   }
   return { series, targets };

@@ -182,9 +182,10 @@ function columnsOf(view) {
   const seconds = { key: "seconds", title: "Seconds", text: (row) => (row.seconds === undefined ? "" : number(row.seconds, 3)) };
   const best = view.front ? "on the front" : view.recommendedJson ? "best observed" : "best";
   const kindText = (kind) => ({ ...KIND_WORDS, best, feasible: hasLimits(view) ? "feasible" : "done" })[kind] ?? kind;
+  const verdict = ({ kind, breaksLimit }) => (kind === "coarse" && breaksLimit ? "coarse, infeasible" : kindText(kind));
   return [
     { key: "number", title: "No.", exact: true, text: (row) => String(row.number) },
-    { key: "kind", title: "Result", exact: true, options: kindOptions(view, kindText), text: ({ kind }) => kindText(kind) },
+    { key: "kind", title: "Result", exact: true, options: kindOptions(view, kindText), text: verdict },
     ...names.map(measurement).filter((_, i) => names.indexOf(names[i]) === i),
     ...view.parameters.map(parameter),
     ...(view.lanes.length ? [seconds] : []),

@@ -27,10 +27,12 @@ class StageView {
     if (!learning?.curves.length) return this.curves.show("No progress has been reported yet.");
     const curves = learning.curves.map((curve) => ({ ...curve, kind: curve.running ? "running" : kindNamed(curve.kind) }));
     const present = Object.entries(CURVE_STYLES).filter(([name]) => curves.some(({ kind }) => kind === name));
+    const edge = curves.flatMap(({ values }) => values.map((value) => edgeOf(learning.axis, value))).find(Boolean);
     fill(find("#curve-axis"), `↑ ${learning.axis.label}`);
     fill(
       find("#curve-legend"),
       present.map(([, style]) => legendEntry(style[0], style.at(-1))),
+      Boolean(edge) && legendEntry("soft", "beyond the scale", edge > 0 ? "above" : "below"),
       element("em", {}, `${counted(curves.length, "curve")}: the latest and the best`),
     );
     this.curves.show(() => learningScene(curves, learning));
@@ -55,20 +57,42 @@ class StageView {
   }
 }
 
+/** 1 for a value above the axis, -1 for one below it, and otherwise 0. */
+const edgeOf = ({ low, high }, value) => (value > high) - (value < low);
+
+/** No line joins two points beyond the same edge, as it would look like a plateau. */
+function piecesWithin(points) {
+  const pieces = [[]];
+  points.forEach((point, i) => {
+    if (point.edge && point.edge === points[i - 1]?.edge) pieces.push([]);
+    pieces.at(-1).push(point);
+  });
+  return pieces;
+}
+
+function arrowhead(ctx, x, y, edge, tone) {
+  Object.assign(ctx, { fillStyle: color(tone), globalAlpha: 1 });
+  ctx.beginPath();
+  for (const [right, up] of [[-4, -2], [4, -2], [0, 5]]) ctx.lineTo(x + right, y - edge * up);
+  ctx.fill();
+}
+
 function learningScene(curves, { steps, axis }) {
   const [x, y] = [countScale(1, Math.max(2, steps)), valueScale(axis, false)];
-  const pointsOf = (curve) => curve.steps.map((step, i) => [x.place(step), y.place(curve.values[i])]);
+  const pointsOf = (curve) => curve.steps.map((step, i) => ({ x: x.place(step), y: y.place(curve.values[i]), edge: edgeOf(axis, curve.values[i]) }));
 
   function draw(ctx, left, top) {
     for (const [name, [tone, width, alpha]] of Object.entries(CURVE_STYLES)) {
       for (const curve of curves.filter(({ kind }) => kind === name)) {
-        polyline(ctx, pointsOf(curve).map(([a, b]) => [left(a), top(b)]), tone, width, alpha);
+        const points = pointsOf(curve);
+        for (const piece of piecesWithin(points)) polyline(ctx, piece.map((point) => [left(point.x), top(point.y)]), tone, width, alpha);
+        for (const point of points.filter(({ edge }) => edge)) arrowhead(ctx, left(point.x), top(point.y), point.edge, tone);
       }
     }
   }
 
   const targets = curves.map((curve) => {
-    const [[x, y], which] = [pointsOf(curve).at(-1), curve.running ? "A candidate" : `Result ${whole(curve.number)}`];
+    const [{ x, y }, which] = [pointsOf(curve).at(-1), curve.running ? "A candidate" : `Result ${whole(curve.number)}`];
     const text = () => `${which}: ${number(curve.values.at(-1))} after step ${curve.steps.at(-1)}\n${CURVE_STYLES[curve.kind].at(-1).split(",")[0]}`;
     return { x, y, text, kind: curve.kind };
   });

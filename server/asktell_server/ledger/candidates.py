@@ -153,7 +153,11 @@ class Candidates(Stateful):
     def convert(self, points: Callable[[Floats, Sequence[int], Notes], Floats]) -> None:
         for batch in {id(each): each for each in self.batches.values()}.values():
             ids = range(batch.first_id, batch.first_id + len(batch.x))
-            batch.x = points(batch.x, ids, self.outputs)
+            # A lost candidate has a batch of its own, and its row here must not use up its outputs.
+            rows = [row for row, id_ in enumerate(ids) if self.batches.get(id_) is batch]
+            converted = points(batch.x[rows], [ids[row] for row in rows], self.outputs)
+            batch.x = np.full((len(ids), converted.shape[1]), math.nan)
+            batch.x[rows] = converted
         kept = only(self.handed_out(), self.outputs)
         self.outputs = {id_: note for id_, note in kept.items() if note[1]}
 

@@ -8,6 +8,7 @@ import pytest
 
 import asktell
 from asktell_proto import pb
+from harness import eventually
 
 SPACE = {"a": (0, 1), "kind": asktell.Choice(["steel", "wood", "glass"])}
 RESULTS = [
@@ -342,3 +343,26 @@ def test_a_candidate_in_flight_comes_back_only_with_its_own_value(client, name):
     session.update(space=OPTIMIZERS | MOMENTUM, fill={"momentum": 0.5})
     session.tell(batch.ids, np.arange(8.0))
     assert session.history().params == batch.params and not session.history().info
+
+
+@pytest.mark.parametrize("fill", [{"momentum": 0.5}, None])
+@pytest.mark.parametrize("end", ["cancel", "hand_back", "expiry"])
+def test_a_lost_candidate_comes_back_with_its_own_value(client, name, stub, end, fill):
+    session = client.session(name, OPTIMIZERS | MOMENTUM, solver="random", seed=1, lease=None)
+    batch = session.ask(8)
+    id_, asked = next(
+        pair for pair in zip(batch.ids.tolist(), batch.params, strict=True) if "momentum" in pair[1]
+    )
+    session.update(space=ONLY_ADAM)
+    if end == "expiry":
+        session.update(space=OPTIMIZERS | MOMENTUM)
+        session.hand_back([id_])
+        ask = pb.AskRequest(session=session.id, lease={"seconds": 1})
+        assert stub.Ask(ask).ids == [id_]
+        session.update(space=ONLY_ADAM)
+    else:
+        getattr(session, end)([id_])
+    eventually(lambda: session.status(recommend=False).lost == 1)
+    session.update(space=OPTIMIZERS | MOMENTUM, fill=fill)
+    session.tell(id_, -1.0)
+    assert session.history().params == [asked]

@@ -62,6 +62,12 @@ class Known:
         """Those that the run did not have at first."""
         return set(self.session.roles.keys).difference(self._revision(0).roles.keys)
 
+    @cached_property
+    def former_parameters(self) -> set[str]:
+        """Those that changes have removed. Results keep their values as side outputs."""
+        earlier = map(self._revision, range(self.session.spec.revision))
+        return {name for each in earlier for name in each.columns.names} - {*self.parameters.names}
+
     def revision_at_ask(self, id_: int) -> Revision:
         """The run as it was when that pending candidate was handed out."""
         later = sum(time > self._asked_at[id_] for time in self._change_times)

@@ -114,7 +114,8 @@ class _Plan:
         if not (self._how == "follow" and info and known.sources[place] == self._source):
             return False
         old = known.info.get(known.ids[place], {})
-        return repr(sorted(info.items())) != repr(sorted(old.items()))  # NaN differs from itself
+        new = {name: old[name] for name in known.former_parameters.intersection(old)} | dict(info)
+        return repr(sorted(new.items())) != repr(sorted(old.items()))  # NaN differs from itself
 
     def _disagreement(self, row: Row, place: int, moved: bool) -> str:
         known, id_ = self._known, ids.to_text(self._known.ids[place])

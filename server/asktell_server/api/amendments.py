@@ -10,7 +10,7 @@ from asktell_server.api import requests, results
 from asktell_server.errors import InvalidArgument
 from asktell_server.ledger import events
 from asktell_server.ledger.ledger import TellArgs
-from asktell_server.ledger.result_table import Placement, ResultTable
+from asktell_server.ledger.result_table import Placement, ResultTable, only
 from asktell_server.sessions import revisions
 from asktell_server.sessions.live_session import Session, now
 
@@ -126,6 +126,7 @@ def _correct(session: Session, request: pb.AmendEvaluationsRequest) -> None:
         new.notes.setdefault(id_, ("", {}))  # why it had no value no longer holds
     for id_, (message, info) in new.notes.items():
         new.notes[id_] = (message, info or old.notes.get(id_, ("", {}))[1])
+    session.ledger.keep_former_parameters(new.notes, only(list(new.notes), old.notes))
     ends = {id_: step for id_, step in new.stopped_at.items() if step != stopped_at[id_]}
     changed = ends or not np.array_equal(old.measurements, new.measurements, equal_nan=True)
     if changed or request.details:

@@ -150,6 +150,7 @@ class Ledger(Asking):
         if moved := only(ids, tell.moved):
             self.record(events.Moved(list(moved), np.array(list(moved.values()))), now)
         notes = {id_: tell.notes.get(id_, ("", {})) for id_ in ids}
+        self.keep_former_parameters(notes, only(ids, found.notes))
         self.record(events.Completed(ids, tell.measurements[rows], notes), now)
         return set(rows)
 
@@ -158,9 +159,7 @@ class Ledger(Asking):
         if not (tell.notes or tell.moved or tell.stopped_at or tell.incomplete or outputs):
             return self.record(events.Told(ids, measurements, tell.evaluator, {}, {}), now)
         notes, moved = only(ids, tell.notes), only(ids, tell.moved)
-        for id_, (_, removed) in only(ids, outputs).items():
-            message, info = notes.get(id_, ("", {}))
-            notes[id_] = (message, removed | info)
+        self.keep_former_parameters(notes, only(ids, outputs))
         for id_ in [id_ for id_ in moved if id_ not in self.candidates.lost]:
             if np.array_equal(moved[id_], self.candidates.points([id_])[0], equal_nan=True):
                 del moved[id_]
@@ -168,6 +167,14 @@ class Ledger(Asking):
         incomplete = sorted(tell.incomplete.intersection(ids))
         told = events.Told(ids, measurements, tell.evaluator, notes, moved, stopped_at, incomplete)
         self.record(told, now)
+
+    def keep_former_parameters(self, notes: Notes, old: Notes) -> None:
+        """Add to `notes` the old side outputs that belong to the point, and not to its result."""
+        former = self.state.former_parameters
+        for id_, (_, outputs) in old.items():
+            if kept := {name: value for name, value in outputs.items() if name in former}:
+                message, info = notes.get(id_, ("", {}))
+                notes[id_] = (message, kept | info)
 
     def _forgotten(self, ids: Sequence[int]) -> list[int]:
         """Those that the store may have handed out before it was restored, and lack a result."""

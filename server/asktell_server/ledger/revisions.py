@@ -42,6 +42,9 @@ class Conversion(Protocol):
     steps: int
     fidelity: Fidelity | None
 
+    @property
+    def removed_parameters(self) -> dict[str, int]: ...
+
     def place(self, x: Floats) -> Ints: ...
 
     def points(self, x: Floats, ids: Sequence[int], notes: Notes) -> Floats: ...

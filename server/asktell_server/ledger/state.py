@@ -21,7 +21,7 @@ from asktell_server.ledger.turns import Expect, Forget, Unobserved
 from asktell_solvers.arrays import Floats, Ints, id_array
 from asktell_solvers.state import Stateful
 
-SNAPSHOT_VERSION = 15
+SNAPSHOT_VERSION = 16
 """A snapshot holds the attributes of `LedgerState` and of all its parts. Raise this whenever they
 change, or what they mean; older snapshots are then made again from the journal."""
 
@@ -65,6 +65,7 @@ class LedgerState(Standings, Stateful):
         self.incidents: deque[Incident] = deque(maxlen=_INCIDENTS)
         self.notes: deque[str] = deque(maxlen=10)
         self.revisions: list[Revision] = []
+        self.former_parameters: set[str] = set()  # their values live on as side outputs
         self.receipts: dict[str, Sequence[int]] = {}
         self.copies = 0  # for how many copies of the store ids have been skipped
         self.stopped: tuple[str, str] | None = None
@@ -147,6 +148,7 @@ class LedgerState(Standings, Stateful):
         the state during a pause."""
         self.apply(event, now)
         self.revisions.append(Revision(*event, self.history.appended, now))
+        self.former_parameters.update(conversion.removed_parameters)
         chunks = []
         for chunk in self.history.read():
             self._count(chunk, -1)

@@ -151,3 +151,14 @@ def test_a_new_limit_may_be_filled_in_row_by_row(desk):
     desk.problem(f'earlier = ["old.csv"]\n{HEAT}[constraints]\nstress = {{ high = 5 }}\n')
     desk("ask p.toml")
     assert desk.status().best.value == 85 and results(desk) == [(6, 85), (7, 90)]
+
+
+def test_a_file_need_not_have_the_value_of_a_removed_parameter(desk):
+    desk.write("old.csv", "heat,value,note\n6,85,dry")
+    top = f"earlier = ['old.csv']\n{HEAT}"
+    desk.problem(top + "wall = { choices = [2] }\n")
+    desk("ask p.toml")
+    desk.problem(top)
+    desk("update p.toml")
+    assert "corrected" not in desk("ask p.toml").err
+    assert list(desk.history().info.values()) == [{"note": "dry", "wall": 2}]

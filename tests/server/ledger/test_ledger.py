@@ -32,6 +32,7 @@ DIGESTS = {
     13: "9e578296fb1f",
     14: "9e578296fb1f",
     15: "7cf3b869e61f",
+    16: "a5330693ba8f",
 }
 """By version, a digest of the names of all that a snapshot holds. Never change an entry."""
 

@@ -366,3 +366,25 @@ def test_a_lost_candidate_comes_back_with_its_own_value(client, name, stub, end,
     session.update(space=OPTIMIZERS | MOMENTUM, fill=fill)
     session.tell(id_, -1.0)
     assert session.history().params == [asked]
+
+
+def test_new_side_outputs_leave_the_value_of_a_removed_parameter(client, name):
+    session = client.session(name, OPTIMIZERS | MOMENTUM, solver="random")
+    point = {"kind": "sgd", "rate": 0.5, "momentum": 0.1}
+    (id_,) = session.add([point], [{"value": 1.0, "noise": 2}])
+    session.update(space=ONLY_ADAM)
+    session.correct(id_, {"value": 0.5, "heat": 3})
+    assert session.history().info == {id_: {"momentum": 0.1, "heat": 3}}
+    session.correct(id_, {"value": 0.5, "momentum": 0.2})
+    assert session.history().info == {id_: {"momentum": 0.2}}
+
+
+def test_a_whole_result_keeps_the_removed_parameter_of_the_stopped_one(client, name):
+    session = client.session(name, OPTIMIZERS | MOMENTUM, solver="random", steps=5)
+    session.queue([point := {"kind": "sgd", "rate": 0.5, "momentum": 0.1}])
+    (id_,) = session.ask(1).ids
+    session.tell(id_, asktell.Outcome(3.0, stopped_at=2))
+    session.update(space=ONLY_ADAM)
+    assert session.tell(id_, asktell.Outcome(2.0, curve={5: 2.0})).accepted == 1
+    session.update(space=OPTIMIZERS | MOMENTUM, fill={"momentum": 0.5})
+    assert session.best.params == point

@@ -78,6 +78,7 @@ class Asking:
             lacking = ask.count - candidates.available
             # In a crowd, the next asks come long before a population learns anything more.
             ahead = len(candidates.held) // _HELD_PER_POINT_AHEAD if population > 1 else 0
+            ahead = ahead and min(ahead, self._capacity())
             return min(max(lacking, ahead) if lacking > 0 else 0, room), False
         if candidates.available or (rules.synchronous and candidates.held):
             return 0, True

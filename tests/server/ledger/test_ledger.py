@@ -73,6 +73,13 @@ def test_one_turn_serves_several_asks_of_a_crowd(held, population, count):
     assert ledger.plan(AskArgs(1), 0.0, population).count == 1
 
 
+def test_proposing_ahead_stays_within_the_room_for_candidates(monkeypatch):
+    monkeypatch.setattr("asktell_server.limits.OPEN_CANDIDATES", 645)
+    ledger = new_ledger()
+    ask(ledger, 640, 0.0)
+    assert ledger.plan(AskArgs(1), 0.0, population=10).count == 5
+
+
 def test_a_lease_lasts_while_it_is_renewed_and_no_lease_never_ends():
     ledger = new_ledger()
     (renewed,), (unleased,) = ask(ledger, 1, 0.0, lease=10.0), ask(ledger, 1, 0.0)

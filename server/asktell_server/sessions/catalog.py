@@ -9,6 +9,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from itertools import islice
+from typing import TypeVar
 
 from asktell_proto import codec, pb
 from asktell_server import limits
@@ -37,6 +38,8 @@ from asktell_server.storage.store import Store
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 _TAGS = range(1_000_000, 9_000_000)  # keeps ids, which start with the tag, below 2^53
 _IDLE_SECONDS = 300.0
 _SESSIONS_IN_MEMORY = 200
@@ -54,6 +57,7 @@ class Catalog:
         self.live: dict[str, Session] = {}
         self._loading: dict[str, asyncio.Task[object]] = {}
         self._aside: dict[str, Session] = {}
+        self._summaries_aside: dict[str, pb.Session] = {}  # as they were before the work
         self._snapshot_seconds: dict[int, float] = {}
         self._next_tag = secrets.randbelow(len(_TAGS))
         self._started = now()
@@ -159,26 +163,36 @@ class Catalog:
             session.ledger.record(updated(rules, larger), now())
 
     async def set_aside(
-        self, session: Session, work: Callable[[Session], Awaitable[Session]]
+        self,
+        session: Session,
+        prepare: Callable[[], Awaitable[T]],
+        work: Callable[[Session, T], Awaitable[Session]],
     ) -> Session:
         """For long work that must have a session to itself, while other sessions go on. Its calls
         wait as if it were being loaded, and then find what `work` returns. Its solver must be idle.
+
+        Calls that are under way are ended only once `prepare` has not refused.
         """
         name = session.name
-        self._drop(session, Unavailable("the run is being changed; send the call again"))
-        self._aside[name] = session.successor(session.spec)
+        self._summaries_aside[name] = description.summary(session)
+        self._aside[name] = self.live.pop(name)
 
         async def work_and_put_back() -> Session:
             try:
-                self._aside[name] = done = await work(self._aside[name])
+                prepared = await prepare()
+                session.check_open()
+                self._drop(session, Unavailable("the run is being changed; send the call again"))
+                self._aside[name] = session.successor(session.spec)
+                self._aside[name] = done = await work(self._aside[name], prepared)
                 return done
             finally:
-                del self._loading[name]
+                session.pause = None
+                del self._loading[name], self._summaries_aside[name]
                 if not (back := self._aside.pop(name)).closed:
                     self.live[name] = back
 
         task = asyncio.create_task(work_and_put_back())
-        self._loading[name] = asyncio.create_task(asyncio.wait([task]))
+        session.pause = self._loading[name] = asyncio.create_task(asyncio.wait([task]))
         return await asyncio.shield(task)  # a caller that hangs up must not leave it half done
 
     def _new_tag(self) -> int:
@@ -238,6 +252,8 @@ class Catalog:
         return page, names[_SESSIONS_PER_PAGE - 1] if len(names) >= _SESSIONS_PER_PAGE else ""
 
     async def _summary(self, name: str, stored: bytes | None) -> pb.Session:
+        if name in self._summaries_aside:
+            return self._summaries_aside[name]
         if stored and name not in self.live:
             with suppress(encoding.Damaged):
                 summary = pb.Session.FromString(encoding.unpack(stored))

@@ -76,6 +76,7 @@ class Session:
         self.opened = self.last_used = now()
         self.solver_seconds = 0.0  # since the last snapshot
         self.closed: Refusal | None = None
+        self.pause: asyncio.Task[object] | None = None  # calls under way add no point until it ends
         self._seconds_per_point = linear_seconds(spec.message)
         self._solving: asyncio.Task[None] | None = None
         self._awaiting_idle = 0  # calls in `solver_idle`
@@ -145,6 +146,9 @@ class Session:
         deadline = now() + wait
         while True:
             self.check_open()
+            if self.pause:
+                await asyncio.wait([self.pause])
+                continue
             moment = now()
             self.ledger.expire(moment)
             population = self.driver.population if self.driver else 1
@@ -171,8 +175,8 @@ class Session:
         """A turn's points take the next ids, so nothing else may take ids while one runs."""
         self._awaiting_idle += 1
         try:
-            while self._solving:
-                await asyncio.wait([self._solving])
+            while task := self._solving or self.pause:
+                await asyncio.wait([task])
         finally:
             self._awaiting_idle -= 1
         self.check_open()

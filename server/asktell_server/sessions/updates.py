@@ -1,6 +1,7 @@
 """Updates a session: its stop rules, the names of its measurements, or its whole spec."""
 
 import logging
+from functools import partial
 
 from asktell_proto import codec, pb
 from asktell_server import limits
@@ -8,11 +9,14 @@ from asktell_server.errors import Aborted, FailedPrecondition, InvalidArgument
 from asktell_server.ledger import events
 from asktell_server.sessions import changes, description
 from asktell_server.sessions.catalog import Catalog
+from asktell_server.sessions.conversion import Conversion
 from asktell_server.sessions.live_session import Session, now
 from asktell_server.sessions.scoring_spec import check_target, compile_scoring, has_plain_limits
 from asktell_server.sessions.spec import CompiledSpec, check_size, compile_spec, stop_rules, updated
 
 log = logging.getLogger(__name__)
+
+_Plan = tuple[events.Changed, Conversion]
 
 
 async def update(catalog: Catalog, session: Session, request: pb.UpdateSessionRequest) -> Session:
@@ -20,9 +24,8 @@ async def update(catalog: Catalog, session: Session, request: pb.UpdateSessionRe
     specs = await _old_and_new(session, request) if request.HasField("spec") else None
     found = _events_for(session, request, specs[1] if specs else None)
     if specs:
-        return await catalog.set_aside(
-            session, lambda it: _change(catalog, it, request, specs, found)
-        )
+        prepare = partial(_prepare, catalog, session, request, specs)
+        return await catalog.set_aside(session, prepare, partial(_change, found))
     if request.save:
         catalog.save(session)
     for event in found:
@@ -30,29 +33,34 @@ async def update(catalog: Catalog, session: Session, request: pb.UpdateSessionRe
     return session
 
 
-async def _change(
+async def _prepare(
     catalog: Catalog,
     session: Session,
     request: pb.UpdateSessionRequest,
     specs: tuple[CompiledSpec, CompiledSpec],
-    others: list[events.Event],
-) -> Session:
-    """The session gets another object, so that nothing that was worked out for the old one meets
-    the new columns."""
+) -> _Plan:
+    """All that may refuse the change."""
     texts = (session.state.rules.objective, request.objective)
     other_objective = request.HasField("objective") and texts[0] not in ("", texts[1])
     fill = codec.from_scalars(request.fill.values)
-    change, conversion = await changes.plan(session, *specs, fill, other_objective)
+    plan = await changes.plan(session, *specs, fill, other_objective)
     if request.save:
         catalog.save(session)
+    return plan
+
+
+async def _change(others: list[events.Event], session: Session, plan: _Plan) -> Session:
+    """The session gets another object, so that nothing that was worked out for the old one meets
+    the new columns."""
+    change, conversion = plan
     conversion.new.message.ephemeral = session.spec.message.ephemeral
     for _ in session.ledger.change(change, conversion, now()):
         await session.give_way()
     session.rebuild_solver("the run was changed")
     for event in others:
         session.ledger.record(event, now())
-    log.info("session %r: changed. %s", session.name, " ".join(change.sentences))
     session.write_events()
+    log.info("session %r: changed. %s", session.name, " ".join(change.sentences))
     return session.successor(conversion.new)
 
 

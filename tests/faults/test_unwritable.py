@@ -5,11 +5,17 @@ import shlex
 import shutil
 import subprocess
 from contextlib import closing
+from functools import partial
 
 import pytest
 
 import asktell
-from asktell_server.errors import Unavailable
+from asktell.space import space_message
+from asktell_proto import pb
+from asktell_server.api.servicer import Servicer
+from asktell_server.errors import FailedPrecondition, Unavailable
+from asktell_server.sessions.catalog import Catalog
+from asktell_server.storage.database import Database
 from asktell_server.storage.store import Store
 from harness import ASKTELL, ServerProcess, cli
 
@@ -74,3 +80,22 @@ def test_a_write_is_refused_with_its_cause_until_there_is_room(tmp_path, monkeyp
         monkeypatch.undo()
         asyncio.run(create(store))
         assert store.writable and store.tag_of("run") == 1
+
+
+def test_a_change_on_a_read_only_store_is_refused_for_good(tmp_path, monkeypatch):
+    def spec(high):
+        return pb.SessionSpec(space=space_message({"a": (0, high)}), solver="random")
+
+    async def change(servicer):
+        with pytest.raises(FailedPrecondition, match="read-only; work on a copy"):
+            await servicer.UpdateSession(pb.UpdateSessionRequest(session="run", spec=spec(2)))
+        found = await servicer.GetSession(pb.GetSessionRequest(session="run"))
+        assert not found.session.changes
+
+    with closing(Store(tmp_path / "store.db")) as store:
+        creation = pb.CreateSessionRequest(name="run", spec=spec(1))
+        asyncio.run(Servicer(Catalog(store)).CreateSession(creation))
+    monkeypatch.setattr("asktell_server.storage.store.Database", partial(Database, read_only=True))
+    with closing(Store(store.path)) as store:
+        store.open()
+        asyncio.run(change(Servicer(Catalog(store))))

@@ -13,6 +13,7 @@ from asktell_server.sessions.conversion import Conversion
 from asktell_server.sessions.live_session import Session, now
 from asktell_server.sessions.scoring_spec import check_target, compile_scoring, has_plain_limits
 from asktell_server.sessions.spec import CompiledSpec, check_size, compile_spec, stop_rules, updated
+from asktell_server.storage.journal import StoredJournal
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,8 @@ async def _change(others: list[events.Event], session: Session, plan: _Plan) -> 
     for event in others:
         session.ledger.record(event, now())
     session.write_events()
+    if isinstance(session.journal, StoredJournal):  # a later failure would hide its cause
+        session.journal.store.flush(with_snapshots=False)
     log.info("session %r: changed. %s", session.name, " ".join(change.sentences))
     return session.successor(conversion.new)
 

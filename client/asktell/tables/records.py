@@ -295,8 +295,10 @@ class RecordReader:
         stopped_at = self._stopped_at(record)
         if status == "stopped" and not stopped_at:
             return LeftOut(NO_STEPS), nothing
+        if status == "incomplete" and next(iter(layout.given.values())) not in record:
+            return LeftOut(NO_MEASUREMENT), nothing
         if not words:
-            return LeftOut(NO_MEASUREMENT) if status == "incomplete" else None, nothing
+            return None, nothing
         measured: dict[str, Number] = {}
         for (name, column), before in zip_longest(layout.given.items(), told):
             if measured and column not in record and (stopped_at or name in optional):

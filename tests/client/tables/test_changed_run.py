@@ -75,3 +75,17 @@ def test_a_result_without_the_new_objective_is_not_exported_as_a_failure(desk):
     assert "1 left out" in desk(f"import {desk.name} all.csv").err
     desk.problem(BEFORE + '[objectives]\ncost = "min"\n', "copy.toml")
     assert "1 left out" in desk("import copy.toml all.csv").err
+
+
+@pytest.mark.parametrize("objectives", [("cost", "heat"), ("heat", "cost")])
+def test_an_export_is_imported_although_a_result_lacks_one_of_its_objectives(desk, objectives):
+    desk.problem(BEFORE + '[objectives]\nmass = "min"\nheat = "min"\n')
+    session = desk("ask p.toml") and desk.session
+    (id_,) = session.ask(1).ids
+    session.update(objectives=dict.fromkeys(objectives, "min"))
+    session.tell(id_, {"mass": 1.0, "heat": 2.0})
+    desk(f"export {desk.name} -o all.csv")
+    outcome = "1 left out" if objectives[0] == "cost" else "1 already known"
+    assert outcome in desk(f"import {desk.name} all.csv").err
+    session.add_history(session.history().to_pandas())
+    assert desk.history().ids.tolist() == [id_]

@@ -19,7 +19,8 @@ from asktell.space import space_message
 from asktell.transport.grpc_link import grpc
 from asktell_proto import codec, pb
 from asktell_server import limits
-from asktell_server.errors import ResourceExhausted
+from asktell_server.api.entry_count import check_entries
+from asktell_server.errors import InvalidArgument, ResourceExhausted
 from asktell_server.ledger.asking import AskArgs
 from asktell_server.sessions.catalog import Catalog
 from asktell_server.storage.store import Store
@@ -169,6 +170,12 @@ def empty_parameters():
     return within_field(2, within_field(1, space))
 
 
+def details_in_parts():
+    """The parser joins the parts into one tell."""
+    number = pb.ExchangeRequest.TELL_FIELD_NUMBER
+    return within_field(number, b"2\0" * 1000) * (limits.REQUEST_BYTES // 2010)
+
+
 SWELLING = {
     "Tell": lambda: b"\n\x01s" + b"2\0" * (limits.REQUEST_BYTES // 2 - 2),
     "CreateSession": empty_parameters,
@@ -184,6 +191,11 @@ def test_a_message_that_would_swell_is_refused_unparsed(capped, stub, within, me
         call(SWELLING[method](), metadata=metadata)
     assert caught.value.code() == Code.INVALID_ARGUMENT
     assert f"limit of {limits.ENTRIES} entries" in caught.value.details()
+
+
+def test_the_entries_of_all_parts_count_together():
+    with pytest.raises(InvalidArgument, match=f"limit of {limits.ENTRIES} entries"):
+        check_entries(pb.ExchangeRequest.DESCRIPTOR, details_in_parts())
 
 
 def test_packed_numbers_are_one_entry(stub):

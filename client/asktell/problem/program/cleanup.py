@@ -29,7 +29,7 @@ def end_programs(
     if not (family := _family(leaders, variable, value)):
         return
     # Parents first, as a script whose child ends would go on, and might exit before its own signal.
-    for process in sorted(family, key=lambda each: each.pid):
+    for process in _parents_first(family, leaders):
         with suppress(psutil.Error):
             process.terminate()
     deadline = time.monotonic() + grace
@@ -55,6 +55,23 @@ def _family(leaders: Collection[int], variable: str, value: str | None) -> set[p
             if belongs and (member := psutil.Process(pid)) not in family:
                 family |= {member, *member.children(recursive=True)}
     return family
+
+
+def _parents_first(family: set[psutil.Process], leaders: Collection[int]) -> list[psutil.Process]:
+    """Pids wrap, so their order does not say who started whom."""
+    parents = {}
+    for process in family:
+        with suppress(psutil.Error):
+            parents[process.pid] = process.ppid()
+
+    def depth(pid: int) -> int:
+        line = set()
+        while pid in parents and pid not in line:
+            line.add(pid)
+            pid = parents[pid]
+        return len(line)
+
+    return sorted(family, key=lambda each: (each.pid not in leaders, depth(each.pid)))
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -54,6 +54,7 @@ class Store:
         """
         if self._database is None:
             try:
+                _check_is_no_folder(self.path)
                 files.create(self.path)
                 self._connect(standby)
                 self._bring_up_to_date()
@@ -323,3 +324,10 @@ class Store:
             await asyncio.to_thread(database.copy_to, path)
         except (OSError, sqlite3.Error) as error:
             raise Unavailable(f"cannot copy the store {self.path}: {error}") from error
+
+
+def _check_is_no_folder(path: Path) -> None:
+    if path.is_dir():
+        inside = path / "store.db"  # where a problem's folder has it
+        advice = inside if inside.is_file() else f"one such as {inside}"
+        raise IsADirectoryError(f"it is a folder, but a store is a file; give {advice}")

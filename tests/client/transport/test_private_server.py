@@ -94,3 +94,14 @@ def test_without_a_data_folder_a_run_is_saved_elsewhere(no_data_folder, tmp_path
 def test_without_a_data_folder_a_server_starts(no_data_folder, server):
     with asktell.connect(server.connection_file) as client:
         assert client.sessions() == []
+
+
+def test_a_folder_that_is_given_as_a_store_is_explained(tmp_path):
+    def refusal():
+        with pytest.raises(asktell.AskTellError) as caught, asktell.connect(store=tmp_path) as c:
+            c.sessions()
+        return str(caught.value)
+
+    assert f"is a folder, but a store is a file; give one such as {tmp_path}" in refusal()
+    (tmp_path / "store.db").touch()
+    assert refusal().endswith(f"give {tmp_path / 'store.db'}")

@@ -439,3 +439,25 @@ def test_related_runs_of_one_name_stay_apart(client, name):
     for history in (one, other, one, other):
         session.add_history(dataclasses.replace(history, name="oven"), related=True)
     assert session.history().evaluators.tolist() == ["oven"] * 3 + ["oven (2)"] * 3
+
+
+def test_a_traceback_from_a_worker_names_the_script(tmp_path):
+    source = """
+        import asktell
+
+        def simulate():
+            raise MemoryError
+
+        def f(x):
+            try:
+                return simulate() if x[0] else 0.0
+            except MemoryError as error:
+                raise ValueError from error
+
+        result = asktell.minimize(f, [(0, 1)], x0=[0], budget=2, solver="random", workers=2)
+        print(*result.history.messages.values())
+    """
+    command = script(tmp_path, source)
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert f'File "{command[1]}", line 5, in simulate\n    raise MemoryError' in printed
+    assert f'File "{command[1]}", line 11, in f' in printed and "dynamic-code" not in printed

@@ -7,6 +7,7 @@ import time
 import traceback
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from dataclasses import dataclass, field
+from itertools import islice
 from types import TracebackType
 from typing import Any, NamedTuple
 
@@ -223,6 +224,26 @@ def _users_frames(error: BaseException) -> TracebackType | None:
     return frames
 
 
+def _traceback_text(error: BaseException) -> str:
+    report = traceback.TracebackException(type(error), error, frames := _users_frames(error))
+    _restore_file_names(report, error, frames)
+    return "".join(report.format())
+
+
+def _restore_file_names(
+    report: traceback.TracebackException, error: BaseException, frames: TracebackType | None
+) -> None:
+    """cloudpickle sends a script's functions without their file name, but with its `__file__`."""
+    for place, (frame, line) in enumerate(islice(traceback.walk_tb(frames), len(report.stack))):
+        code, file = frame.f_code, frame.f_globals.get("__file__")
+        if file and code.co_filename == "<dynamic-code>":
+            report.stack[place] = traceback.FrameSummary(file, line, code.co_name)
+    for link in ("__cause__", "__context__"):
+        if its_report := getattr(report, link):
+            earlier = getattr(error, link)
+            _restore_file_names(its_report, earlier, earlier.__traceback__)
+
+
 def _record(error: BaseException, ids: list[int], done: Done) -> None:
     if isinstance(error, Stopped):
         return
@@ -232,7 +253,7 @@ def _record(error: BaseException, ids: list[int], done: Done) -> None:
         for id_ in ids:
             done.results.add(id_, error)
         return
-    text = "".join(traceback.format_exception(type(error), error, _users_frames(error)))
+    text = _traceback_text(error)
     handed_back = isinstance(error, HandBack)
     for id_ in ids:
         done.add_fault(id_, str(error) if handed_back else text, handed_back=handed_back)

@@ -29,6 +29,7 @@ _POLL_SECONDS = 0.25  # while a slot is idle, or a job might become unwanted
 _WAIT_SECONDS = 2.0
 _PARTING_SECONDS = 3.0
 _SIGTERM_SECONDS = 1.0
+_FINISHED = "The run had finished."
 
 _ENDS_THAT_FAULTS_HASTEN = (
     pb.STOP_REASON_BUDGET,
@@ -102,8 +103,10 @@ class Evaluator:
                     self._health.allow_for_earlier_runs()
                     with first_ctrl_c_calls(self._interrupt, self.slots.shares_terminal):
                         self._work()
-                finally:
-                    self._wind_down()
+                except BaseException as error:
+                    self._wind_down(error)
+                    raise
+                self._wind_down(None)
         except Terminated:
             raise SystemExit(128 + signal.SIGTERM) from None
         if self._interrupted:
@@ -139,8 +142,8 @@ class Evaluator:
             self._outbox.keep_safe()
             self._check_health()
             ending = self._finished or self._allowance() <= 0
-            if ending:
-                self._hand_back_queue()
+            if ending and self._queue:
+                self._hand_back_queue(self._why_it_ends())
             if ending and not self._running:
                 if self._interrupted:
                     return
@@ -180,7 +183,8 @@ class Evaluator:
             else:  # what is still running may yet succeed
                 health.is_broken = not self._running
         if health.is_broken:
-            self._outbox.hand_back([id_ for done in health.release() for id_ in done.results.ids])
+            ids = [id_ for done in health.release() for id_ in done.results.ids]
+            self._outbox.hand_back(ids, self._why_it_ends())
             if not self._outbox.waiting:
                 with suppress(AskTellError):  # no reason to end what is running
                     health.refund()
@@ -200,7 +204,7 @@ class Evaluator:
         if ask:
             self._take(response.ask, now)
         elif response.tell.finished:
-            self._hand_back_queue()
+            self._hand_back_queue(_FINISHED)
         else:  # a late improvement ends a stagnation
             self._finished = False
         if response.tell.accepted:
@@ -261,8 +265,8 @@ class Evaluator:
         for done in finished:
             self._outbox.post(done)
 
-    def _hand_back_queue(self) -> None:
-        self._outbox.hand_back([id_ for job in self._queue for id_ in job.ids])
+    def _hand_back_queue(self, reason: str) -> None:
+        self._outbox.hand_back([id_ for job in self._queue for id_ in job.ids], reason)
         self._queue.clear()
 
     # The slots
@@ -371,7 +375,23 @@ class Evaluator:
 
     # The end
 
-    def _wind_down(self) -> None:
+    def _why_it_ends(self, error: BaseException | None = None) -> str:
+        """The reason that goes with the candidates which it hands back."""
+        if self._terminated.is_set():
+            return "The evaluator was ended by SIGTERM."
+        if self._interrupted or isinstance(error, KeyboardInterrupt):
+            return "The evaluator was interrupted by Ctrl-C."
+        if isinstance(error, Cancelled):
+            return "The evaluator was cancelled."
+        if error:
+            return f"The evaluator ended with {type(error).__name__}."
+        if self._health.is_broken:
+            return "The evaluator stopped, as its evaluations all failed."
+        if self._obstacle:
+            return "The evaluator could not follow a change of the run."
+        return _FINISHED if self._finished else "The evaluator reached a limit, or was told to end."
+
+    def _wind_down(self, error: BaseException | None) -> None:
         """A failure that arrives now may be the interrupt's doing, so it is handed back too."""
         jobs = {future: job for future, (job, _, is_probe) in self._running.items() if not is_probe}
         unfinished = [*jobs.values(), *self._queue]
@@ -385,17 +405,17 @@ class Evaluator:
         ids = [id_ for job in unfinished for id_ in job.ids if id_ not in told]
         try:
             with suppress(AskTellError):
-                self._part_with([*ids, *withheld])
+                self._part_with([*ids, *withheld], self._why_it_ends(error))
                 if self._health.is_broken and not self._outbox.waiting:
                     self._health.refund()
         finally:
             self.slots.close()
 
-    def _part_with(self, ids: list[int]) -> None:
+    def _part_with(self, ids: list[int], reason: str) -> None:
         outbox = self._outbox
         with suppress(SessionChanged):
             if outbox.unanswered_ask and (answer := outbox.exchange((1, False, 0.0))):
                 ids += answer.ask.ids
-        outbox.hand_back(ids)
+        outbox.hand_back(ids, reason)
         if outbox.waiting:
             outbox.exchange(None, _PARTING_SECONDS)

@@ -47,11 +47,11 @@ class Outbox:
         if self._needs_file:
             self._spool()
 
-    def hand_back(self, ids: list[int]) -> None:
+    def hand_back(self, ids: list[int], reason: str) -> None:
         if ids:
             results = Results(self.revision.roles)
             for id_ in ids:
-                results.add_failure(id_, "", handed_back=True)
+                results.add_failure(id_, reason, handed_back=True)
             self._reporter.forget(ids)
             self.post(Done(results, revision=self.revision))
 

@@ -127,5 +127,6 @@ class Reading(SessionBase):
             for id_ in page.leased_ids:
                 by_evaluator[page.evaluator_names[evaluators[id_]]].append(id_)
         for evaluator in filter(has_died, by_evaluator):
-            request = hand_back_request(self.id, evaluator, by_evaluator[evaluator])
+            reason = "The evaluator's process had died."
+            request = hand_back_request(self.id, evaluator, by_evaluator[evaluator], reason)
             self.connection.call("Tell", request)

@@ -43,8 +43,10 @@ def _is_alive(pid: int) -> bool:
     return True
 
 
-def hand_back_request(session: str, evaluator: str, ids: Iterable[int]) -> pb.TellRequest:
-    details = [pb.Detail(id=id_, outcome=pb.OUTCOME_HANDED_BACK) for id_ in ids]
+def hand_back_request(
+    session: str, evaluator: str, ids: Iterable[int], reason: str
+) -> pb.TellRequest:
+    details = [pb.Detail(id=id_, outcome=pb.OUTCOME_HANDED_BACK, message=reason) for id_ in ids]
     ids = [detail.id for detail in details]
     return pb.TellRequest(session=session, evaluator=evaluator, ids=ids, details=details)
 
@@ -98,7 +100,8 @@ class Leases:
         """Hand back what is still held. If that fails, the leases run out by themselves."""
         self._closed.set()
         if self.held:
-            request = hand_back_request(self._session, self._evaluator, self.held.copy())
+            reason = "The client was closed."
+            request = hand_back_request(self._session, self._evaluator, self.held.copy(), reason)
             with suppress(AskTellError):
                 self._connection.call("Tell", request, patience=0)
             self.held.clear()

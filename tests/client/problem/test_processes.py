@@ -82,6 +82,9 @@ def test_a_program_ends_with_its_evaluator_and_its_point_is_not_lost(desk, numbe
         assert process.wait(60) in (-number, 128 + number)
     eventually(lambda: all(map(has_ended, family)))
     assert desk.status().evaluations == 0
+    if number != signal.SIGKILL:
+        (trouble,) = desk.session.overview().troubles
+        assert ("Ctrl-C" if number == signal.SIGINT else "SIGTERM") in trouble.message
     (asked,) = desk.session.pending().ids
     desk.write("sim.sh", "echo $1")
     desk("run p.toml")

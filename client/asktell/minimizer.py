@@ -175,10 +175,11 @@ def minimize(
 
     A run with a `name` is kept in the file `store`, by default one in your data folder. It is
     resumed under this call's stop rules, so a larger budget or a harder target continues it. On a
-    `server`, where others may share it, only a larger limit is taken over; if it has no budget,
-    `budget` ends just this call. Its function is known by the code of `f` and of your functions
-    that it calls, and by the constants, captured values and attributes that they use, but not by
-    comments, counters or caches. `same_objective` resumes it although those have changed.
+    `server`, where others may share it, only a larger limit is taken over; a `budget` or
+    `time_limit` that it lacks ends just this call, whose own seconds then count. Its function is
+    known by the code of `f` and of your functions that it calls, and by the constants, captured
+    values and attributes that they use, but not by comments, counters or caches. `same_objective`
+    resumes it although those have changed.
 
     After Ctrl-C the result holds the best point so far. If the first evaluations all raise, this
     raises the first of those exceptions.
@@ -232,7 +233,10 @@ def minimize(
             log.warning("Resuming the run %r after %s evaluations.", name, f"{count:,}")
         if resumable:
             resume(session, limit, target=target, time_limit=time_limit, patience=patience)
-        left = _own_allowance(session, limit, budget == math.inf) if stored and server else None
+        own_budget = own_time = None
+        if stored and server:
+            own_budget = _own_budget(session, limit, budget == math.inf)
+            own_time = None if session.spec.time_limit.ToNanoseconds() else time_limit
         evaluator = evaluator_for(
             session,
             f,
@@ -240,8 +244,10 @@ def minimize(
             executor=executor,
             timeout=timeout,
             vectorized=vectorized,
-            max_evals=left,
+            max_time=own_time,
         )
+        if own_budget:
+            evaluator.keep_within(own_budget)
         for history in _listed(earlier):
             session.add_history(history)
         for number, history in enumerate(_listed(related), 1):
@@ -254,14 +260,18 @@ def minimize(
             if not vectorized:
                 evaluator.slots.largest_job = 1
         broken = _run(evaluator, progress)
+        is_out_of_time = evaluator.allowance.is_out_of_time
         result = _result(session, server, Path(store) if store else _saved_to(client))
         if session.spec.ephemeral:
             closing.pop_all()
             if not result.status.finished:
                 session.stop()
             keep_in_memory(session, result.whereabouts)
-        if left is not None and evaluator.evaluations >= left and not result.status.finished:
-            result = replace(result, reason="budget", message="this call's budget is spent")
+        if not result.status.finished:
+            if own_budget and result.status.spent + 1 > own_budget:
+                result = replace(result, reason="budget", message="this call's budget is spent")
+            elif is_out_of_time:
+                result = replace(result, reason="time_limit", message="this call's time is up")
         return replace(result, reason="broken", message=str(broken)) if broken else result
 
 
@@ -299,14 +309,14 @@ def resume(session: Session, budget: int | None, **rules: Any) -> None:
     session.update(budget=budget, **rules, replace=True)
 
 
-def _own_allowance(session: Session, budget: int | None, is_endless: bool) -> int | None:
-    """How many evaluations are left for this call. A shared session does not take over a limit
-    that it lacks, as that would end it for the others too."""
+def _own_budget(session: Session, budget: int | None, is_endless: bool) -> int | None:
+    """The budget that only this call keeps to. A shared session does not take over a limit that it
+    lacks, as that would end it for the others too."""
     status, spec = session.status(recommend=False), session.spec
     if status.budget or status.finished or is_endless:
         return None
     if budget:
-        return max(0, math.ceil(budget - status.spent))
+        return budget
     if not (spec.HasField("target") or spec.time_limit.ToNanoseconds() or spec.patience):
         raise Conflict(
             f"the run {session.name!r} on the server has no stop rule, and as others may share it, "

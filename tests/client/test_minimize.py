@@ -441,6 +441,42 @@ def test_related_runs_of_one_name_stay_apart(client, name):
     assert session.history().evaluators.tolist() == ["oven"] * 3 + ["oven (2)"] * 3
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_shared_session_charges_the_call_what_its_evaluations_cost(
+    shared_server, client, name, workers
+):
+    space = {"x": (0, 1), "mesh": asktell.Fidelity(["coarse", "fine"], cost=[1, 25])}
+    client.session(name, space, seed=1)
+    how = {"name": name, "server": shared_server.address, "workers": workers}
+    result = asktell.minimize(lambda p: (p["x"] - 0.3) ** 2, space, budget=6, **how)
+    assert 5 < result.status.spent <= 6 < result.nfev
+    assert result.reason == "budget" and math.isfinite(result.fun)
+
+
+def test_stopped_evaluations_leave_room_in_a_call_on_a_shared_session(shared_server, client, name):
+    def train(x):
+        yield from (x[0] + 1 / step for step in range(1, 11))
+
+    how = {"solver": "random", "seed": 1, "steps": 10}
+    client.session(name, [(0, 1)], **how)
+    where = {"name": name, "server": shared_server.address}
+    result = asktell.minimize(train, [(0, 1)], budget=20, **how, **where)
+    assert 19 < result.status.spent <= 20 < result.nfev and result.reason == "budget"
+
+
+@pytest.mark.parametrize("budget", [None, 100])
+def test_a_time_limit_that_a_shared_session_lacks_ends_the_call(
+    shared_server, client, name, budget
+):
+    session = client.session(name, [(0, 1)], solver="random", budget=budget)
+    shared = {"name": name, "server": shared_server.address, "solver": "random"}
+    result = asktell.minimize(
+        lambda x: time.sleep(0.1) or x[0], [(0, 1)], budget=40, time_limit=1, **shared
+    )
+    assert result.reason == "time_limit" and result.nfev <= 10
+    assert len(session.ask(1)) == 1  # the others go on
+
+
 def test_a_traceback_from_a_worker_names_the_script(tmp_path):
     source = """
         import asktell

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from asktell.errors import AskTellError, ServerUnavailable, SessionChanged
+from asktell.evaluator.allowance import Allowance
 from asktell.evaluator.caller import Cancelled
 from asktell.evaluator.health import Health
 from asktell.evaluator.objective import JOB_SECONDS, Done, Job
@@ -67,8 +68,7 @@ class Evaluator:
         """Called when evaluations have ended, before they are told."""
         self.on_told: Callable[[], None] = lambda: None
         """Called when the server has taken new results."""
-        self._max_evals = math.inf if max_evals is None else max_evals
-        self._deadline = time.monotonic() + (math.inf if max_time is None else max_time)
+        self.allowance = Allowance(max_evals, max_time)
         self._whole_batches = whole_batches
         self._reporter = Reporter(session)
         self._outbox = Outbox(session, self._reporter)
@@ -83,7 +83,6 @@ class Evaluator:
         self._terminated = threading.Event()
         self._job_size = 1
         self._natural_batch = 1
-        self._longest = 0.0  # seconds for one evaluation
         self._ask_at = 0.0
         self._finished = False
         self._interrupted = False
@@ -124,7 +123,12 @@ class Evaluator:
 
     def leave(self) -> None:
         """Start nothing more, but finish and tell what is running."""
-        self._max_evals = 0
+        self.allowance.withdraw()
+
+    def keep_within(self, budget: int) -> None:
+        """End once no whole evaluation fits in this budget, of which the session knows nothing."""
+        self.allowance.budget = budget
+        self._count_what_fits()
 
     def _interrupt(self) -> None:
         if self._probe:
@@ -140,28 +144,36 @@ class Evaluator:
                 raise Cancelled
             self._collect()
             self._outbox.keep_safe()
+            if self._may_have_room_again():
+                self._count_what_fits()
             self._check_health()
-            ending = self._finished or self._allowance() <= 0
+            ending = self._finished or self._room() <= 0
             if ending and self._queue:
                 self._hand_back_queue(self._why_it_ends())
             if ending and not self._running:
                 if self._interrupted:
                     return
                 self._post(self._health.release())
-                if not self._outbox.waiting or time.monotonic() >= self._deadline:
+                if not self._outbox.waiting or self.allowance.is_past_deadline:
                     return
             self._exchange()
             self._dispatch()
             self._pause()
 
-    def _allowance(self) -> float:
+    def _room(self) -> float:
         """How many more evaluations may be started."""
-        if self._health.is_broken or time.monotonic() + self._longest >= self._deadline:
-            return 0
-        left = self._max_evals - self.evaluations
+        left = 0 if self._health.is_broken else self.allowance.left(self.evaluations)
         if left == math.inf:
             return left
         return left - sum(len(running.job.ids) for running in self._running.values())
+
+    def _may_have_room_again(self) -> bool:
+        may_have_grown = self.allowance.may_have_grown(self.evaluations)
+        return may_have_grown and not self._outbox.waiting and self._room() <= 0
+
+    def _count_what_fits(self) -> None:
+        untold = sum(len(done.results.ids) for done in self._health.withheld)
+        self.allowance.count(self.evaluations, self.session.status(recommend=False).spent + untold)
 
     # Broken machines
 
@@ -175,7 +187,7 @@ class Evaluator:
             self._probe = None
             self._post(health.acquit())
         if health.is_suspect and not (health.is_broken or self._probe or self._interrupted):
-            if self._allowance() > 0 and (point := health.good_point()):
+            if self._room() > 0 and (point := health.good_point()):
                 if len(self._running) < self.slots.size:
                     self._probe = self._start(point._replace(alone=True), is_probe=True)
             elif health.has_worked:
@@ -249,17 +261,17 @@ class Evaluator:
                 self._post(self._health.release())
 
     def _next_ask(self) -> tuple[int | None, bool, float] | None:
-        idle, allowance = self.slots.size - len(self._running), self._allowance()
-        if self._finished or self._queue or not idle or allowance <= 0 or self._health.is_suspect:
+        idle, room = self.slots.size - len(self._running), self._room()
+        if self._finished or self._queue or not idle or room <= 0 or self._health.is_suspect:
             return None
         wait = 0.0 if self._running or self._health.withheld else _WAIT_SECONDS
         if self.slots.size == 1:  # natural batches, so that the run repeats
             # Whatever it takes beyond one job waits here, while other evaluators may be idle.
-            most = allowance if self._whole_batches else min(allowance, self._job_size)
+            most = room if self._whole_batches else min(room, self._job_size)
             return None if most == math.inf else int(most), True, wait
         # More in flight than a generation would save round trips, but waste evaluations.
         share = math.ceil(self._natural_batch / self.slots.size)
-        return int(min(idle * min(self._job_size, share), allowance)), False, wait
+        return int(min(idle * min(self._job_size, share), room)), False, wait
 
     def _post(self, finished: list[Done]) -> None:
         for done in finished:
@@ -275,7 +287,7 @@ class Evaluator:
         while self._queue and (idle := self.slots.size - len(self._running)):
             waiting = self._queue[0]
             size = math.ceil(len(waiting.ids) / idle)
-            size = int(min(size, self.slots.largest_job or size, self._allowance()))
+            size = int(min(size, self.slots.largest_job or size, self._room()))
             if size <= 0 or self._health.is_suspect or not self._may_run_beside_others(waiting):
                 return
             job = waiting if size == len(waiting.ids) else waiting.part(0, size)
@@ -369,7 +381,7 @@ class Evaluator:
         self.evaluations += count
         self.seconds += done.seconds
         each = done.seconds / count
-        self._longest = max(self._longest, each)
+        self.allowance.note_duration(each)
         if not self._has_steps:  # or else waiting candidates would hold the budget that stops free
             self._job_size = max(1, int(min(2 * self._job_size, JOB_SECONDS / max(each, 1e-9))))
 

@@ -25,7 +25,7 @@ def status_rows(status: "StatusFields") -> list[tuple[str, str]]:
         ("session", status.name),
         ("state", _state(status)),
         ("solver", f"{status.solver} ({_pairs(settings)})"),
-        ("doing", _doing(status.solver_status)),
+        _doing(status),
         ("evaluations", _counters(status)),
         ("elapsed", _elapsed(status)),
     ]
@@ -187,10 +187,13 @@ def _curve(curve: "Curve") -> str:
     return ", ".join(f"step {steps[row]}: {values[row]:.4g}" for row in rows)
 
 
-def _doing(facts: "dict[str, float | int | str | None]") -> str:
-    """The phase, which is in words, and then the figures."""
+def _doing(status: "StatusFields") -> tuple[str, str]:
+    """The solver's phase, which is in words, and then its figures."""
+    facts = status.solver_status
     figures = _pairs({name: facts[name] for name in sorted(facts) if name != "phase"})
-    return "; ".join(filter(None, [str(facts.get("phase", "")), figures]))
+    if status.finished:
+        return "at the end", figures
+    return "doing", "; ".join(filter(None, [str(facts.get("phase", "")), figures]))
 
 
 def _pairs(values: "dict[str, float | int | str | None]") -> str:

@@ -201,6 +201,8 @@ def solver(summary: pb.Session, notes: Iterable[str]) -> list[pb.Fact]:
     spec = summary.spec
     doing = codec.from_scalars(summary.solver_status)
     chosen = doing.pop("solver", None)
+    if summary.stop_reason:
+        doing.pop("phase", None)
     entries = [
         ("solver", f"{spec.solver}: {chosen}" if chosen else spec.solver),
         *((name, value) for name, value in doing.items() if value != 0 or name == "restart"),

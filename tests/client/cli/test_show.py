@@ -28,3 +28,13 @@ def test_ls_sorts_by_number(desk):
     for name in names:
         desk.client.session(name, [(0, 1)])
     assert [word for word in desk("ls").out.split() if word in names] == names
+
+
+def test_a_finished_run_is_not_said_to_be_searching(desk):
+    session = desk.client.session(desk.name, [(0, 1)], budget=2)
+    session.tell(session.ask(1).ids, [1.0])
+    assert "doing" in rows(desk(f"show {desk.name}"))
+    assert "phase" in [fact.label for fact in session.overview().solver]
+    session.tell(session.ask(1).ids, [2.0])
+    assert "doing" not in rows(desk(f"show {desk.name}"))
+    assert "phase" not in [fact.label for fact in session.overview().solver]

@@ -29,6 +29,9 @@ def status_rows(status: "StatusFields") -> list[tuple[str, str]]:
         ("evaluations", _counters(status)),
         ("elapsed", _elapsed(status)),
     ]
+    if advice := status.recommendation:
+        estimate = f"{advice.estimate:.6g} ± {roughly(advice.standard_error)} (allowing for noise)"
+        rows += [("recommended", estimate), *_point(advice.evaluation, status, {})]
     if best := status.best:
         rows += [("best", _headline(best, status)), *_point(best, status, _errors(status))]
     elif status.evaluations + status.added > status.failed:
@@ -36,9 +39,6 @@ def status_rows(status: "StatusFields") -> list[tuple[str, str]]:
     if found := status.uncertainty:
         pairs = [f"{first} and {second} {value:+.3f}" for first, second, value in found.strongest]
         rows += [("correlations", ", ".join(pairs)), *(("note", note) for note in found.notes)]
-    if advice := status.recommendation:
-        estimate = f"{advice.estimate:.6g} ± {roughly(advice.standard_error)} (allowing for noise)"
-        rows += [("recommended", estimate), *_point(advice.evaluation, status, {})]
     if outside := status.better_outside:
         rows.append(("note", better_outside_in_words(outside)))
     rows += [("note", note) for note in status.notes] + _changes(status)

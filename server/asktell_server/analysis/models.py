@@ -28,6 +28,7 @@ class Models:
         self.amendments = amendments
         self.findings = Findings()
         self.recommendation: pb.Recommendation | None = None
+        self.recommended: ResultTable | None = None  # its result
         self._uncertainty: pb.Uncertainty | None = None
         self._version = (0, 0)
         self._due = 0.0
@@ -65,7 +66,8 @@ class Models:
         seconds = 0.0
         try:
             start, wanted = time.monotonic(), session.may_recommend and not session.closed
-            self.recommendation = await recommendation(session) if wanted else None
+            self.recommendation = advice = await recommendation(session) if wanted else None
+            self.recommended = advice and session.state.history.find([advice.evaluation.id])
             self._uncertainty = await uncertainty(session)
             seconds = time.monotonic() - start
             self.findings = await self._find(session)

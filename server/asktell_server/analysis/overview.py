@@ -30,7 +30,7 @@ async def overview(session: Session, wait_for_models: bool = False) -> pb.Overvi
     if wait_for_models:
         await models.catch_up(session)
     history_summary = await whole_summary(session)
-    sample = sample_of(session, history_summary)
+    sample = sample_of(session, history_summary, models.recommended)
     session.ledger.expire(now())
     if not wait_for_models:
         models.refresh_if_due(session)
@@ -53,6 +53,7 @@ async def overview(session: Session, wait_for_models: bool = False) -> pb.Overvi
         fitting=models.fitting,
         best_json=parameters.as_json(best.x[0].tolist(), session) if best else "",
         recommended_json=parameters.as_json(advice.evaluation.x, session) if advice else "",
+        recommended_number=models.recommended.numbers.item(0) if models.recommended else 0,
         estimate=advice.estimate if advice else None,
         estimate_error=advice.standard_error if advice else None,
         lanes=timeline.lanes(),

@@ -19,11 +19,14 @@ async def whole_summary(session: Session) -> HistorySummary:
     return history.summary.plus(tail) if tail else history.summary
 
 
-def sample_of(session: Session, summary: HistorySummary) -> ResultTable | None:
-    """The summary's sample, with the newest results and the best."""
+def sample_of(
+    session: Session, summary: HistorySummary, recommended: ResultTable | None = None
+) -> ResultTable | None:
+    """The summary's sample, with the newest results, the best and the recommended."""
     tail = session.state.history.newest()
     newest = tail.take(np.arange(len(tail))[-_NEWEST:]) if tail else None
-    extras = [summary.slim(rows) for rows in (newest, session.state.best_result()) if rows]
+    wanted = newest, session.state.best_result(), recommended
+    extras = [summary.slim(rows) for rows in wanted if rows]
     if not (parts := [part for part in (summary.sample, *extras) if part]):
         return None
     rows = join(parts)

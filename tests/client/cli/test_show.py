@@ -30,6 +30,13 @@ def test_ls_sorts_by_number(desk):
     assert [word for word in desk("ls").out.split() if word in names] == names
 
 
+def test_under_noise_the_recommendation_comes_before_the_luckiest_result(desk):
+    session = desk.client.session(desk.name, [(0, 1)], solver="random", noisy=True)
+    session.add([[0.2], [0.8]] * 6, [1.0, 2.0, 1.2, 2.1, 0.9, 1.8] * 2)
+    labels = list(rows(desk(f"show {desk.name}")))
+    assert labels.index("recommended") < labels.index("best")
+
+
 def test_a_finished_run_is_not_said_to_be_searching(desk):
     session = desk.client.session(desk.name, [(0, 1)], budget=2)
     session.tell(session.ask(1).ids, [1.0])

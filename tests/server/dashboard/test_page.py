@@ -159,6 +159,22 @@ def test_noise_that_was_found_shows_the_recommended_parameters(page, site, clien
     assert (copied(page), copied(page, "#copy-observed")) == ({"level": 1}, {"level": 3})
 
 
+def test_under_noise_the_table_and_the_lines_single_out_the_recommended(page, site, client, name):
+    session = client.session(name, {"a": Int(1, 2), "b": Int(1, 2)}, solver="random", noisy=True)
+    points = [[1, 1], [1, 2], [2, 1], [2, 2]] * 12
+    values = [sum(point) + math.sin(place) / 4 for place, point in enumerate(points)]
+    session.add([*points, [2, 1]], [*values, 1.7])
+    number = list(session.history().ids).index(session.recommendation.evaluation.id) + 1
+    assert session.overview(wait_for_models=True).recommended_number == number != 49
+    visit(page, site, name)
+    row = page.locator("#results tr.recommended td")
+    expect(row.nth(1)).to_have_text(str(number))
+    expect(row.nth(2)).to_have_text("recommended")
+    expect(page.locator("#results tr.best .kind")).to_have_text("best observed")
+    expect(page.locator("#parallel-legend")).to_have_text(f"recommended: result {number}")
+    expect_drawn(page, "#parallel", "good")
+
+
 def test_an_open_problem_stays_open_when_another_overtakes_it(page, site, client, name):
     session = client.session(name, [(0, 1)], solver="random")
     session.tell(session.ask(1).ids, [asktell.Infeasible("too hot")])

@@ -101,11 +101,12 @@ function sliceScene(view, y, parameter) {
 }
 
 function parallelScene(view, valueAxis, parameters, share) {
-  const { values, violations, kinds } = view.sample;
+  const { numbers, values, violations, kinds } = view.sample;
+  const isRecommended = (row) => numbers[row] === view.recommendedNumber;
   const sign = view.maximize ? -1 : 1;
   const ranked = rowsOf(view.sample)
     .filter((row) => ["best", "feasible", "infeasible"].includes(kinds[row]))
-    .sort((a, b) => violations[a] - violations[b] || sign * (values[a] - values[b]));
+    .sort((a, b) => isRecommended(b) - isRecommended(a) || violations[a] - violations[b] || sign * (values[a] - values[b]));
   const rows = ranked.filter((_, rank) => rank % Math.ceil(ranked.length / PARALLEL_LINES) === 0);
   const y = valueScale(valueAxis, view.maximize);
   const axes = parameters.map((parameter) => {
@@ -125,7 +126,7 @@ function parallelScene(view, valueAxis, parameters, share) {
     };
     lines(rows.slice(leading), "faint", 1, 1);
     lines(rows.slice(1, leading), "accent", 1, Math.min(0.6, 2.5 / Math.sqrt(leading)));
-    lines(rows.slice(0, 1), kinds[rows[0]] === "best" ? "good" : "warn", 2.5, 1);
+    lines(rows.slice(0, 1), kinds[rows[0]] === "infeasible" ? "warn" : "good", 2.5, 1);
     axes.forEach((axis, index) => drawAxis(ctx, left(across(index)), top, axis.scale));
   }
 

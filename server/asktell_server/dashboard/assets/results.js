@@ -31,7 +31,7 @@ class ResultsTable {
     // A change of the spec may give the columns other places.
     const revision = view.changes.length;
     if (revision !== this.wish.revision) Object.assign(this.wish, FIRST_CHOICES.table, { revision });
-    if (view.table || alone !== this.alone) this.loaded = null;
+    if (view.table || alone !== this.alone || view.recommendedNumber !== this.view?.recommendedNumber) this.loaded = null;
     Object.assign(this, { view, version, alone, kept: view.table ?? this.kept, columns: columnsOf(view) });
     find("#results-card").hidden = !view.results;
     this.drawHead();
@@ -124,17 +124,17 @@ class ResultsTable {
   }
 
   drawRows(local) {
-    const { table: { found, rows }, wish: { skip, sortBy }, kept, columns } = this;
+    const { table: { found, rows }, wish: { skip, sortBy }, kept, columns, view } = this;
     const line = (row, i) =>
       element(
-        `tr.${row.kind}`,
+        rowTag(row, view),
         {},
         element("td", {}, element("button", { value: i, title: `Copy the parameters of ${row.id}` }, "Copy")),
         cells(row, columns),
         element("td.note", {}, element("span.cut", { title: row.note }, row.note)),
       );
     fill(find("#results tbody"), rows.map(line));
-    fill(find("#printed-results"), printedTables(rows, columns));
+    fill(find("#printed-results"), printedTables(rows, columns, view));
     const filters = this.filters();
     const shown = rows.length ? `${whole(skip + 1)} to ${whole(skip + rows.length)} of ${whole(found)}` : "None";
     const order = sortBy ? `, by ${columns.find(({ key }) => key === sortBy)?.title}` : ", best first";
@@ -144,22 +144,27 @@ class ResultsTable {
       find("#results-note"),
       element(filters.includes(null) ? "span.missed" : "span.on-screen", {}, FILTER_HELP),
       local && kept.rows.length < kept.found && ` Only the best ${whole(kept.rows.length)} of ${whole(kept.found)} results are here; asktell export writes all.`,
-      this.view.parameters.length < this.view.dimension && " A copy has all parameters.",
+      view.recommendedNumber > 0 && ` The recommended design is result ${view.recommendedNumber}.`,
+      view.parameters.length < view.dimension && " A copy has all parameters.",
     );
     find("#earlier").disabled = !skip;
     find("#later").disabled = skip + rows.length >= found;
   }
 }
 
+/** Under noise the recommended result stands out, and not the luckiest. */
+const rowTag = ({ number, kind }, { recommendedNumber }) =>
+  `tr.${kind}${number === recommendedNumber ? ".recommended" : kind === "best" && recommendedNumber ? ".lucky" : ""}`;
+
 const cells = (row, columns) => columns.map(({ key, text }) => element(key === "kind" ? "td.kind" : "td", {}, text(row)));
 
 /** Paper cannot scroll, so the columns go on in further tables. */
-function printedTables(rows, [first, ...others]) {
+function printedTables(rows, [first, ...others], view) {
   const count = Math.ceil(others.length / COLUMNS_ON_PAPER);
   const blocks = Map.groupBy(others, (_, i) => Math.floor((i * count) / others.length));
   return [...blocks.values()].map((block) => {
     const columns = [first, ...block];
-    const lines = rows.map((row) => element(`tr.${row.kind}`, {}, cells(row, columns)));
+    const lines = rows.map((row) => element(rowTag(row, view), {}, cells(row, columns)));
     return element("table", {}, table(columns.map(({ title }) => breakable(title)), lines));
   });
 }
@@ -182,7 +187,10 @@ function columnsOf(view) {
   const seconds = { key: "seconds", title: "Seconds", text: (row) => (row.seconds === undefined ? "" : number(row.seconds, 3)) };
   const best = view.front ? "on the front" : view.recommendedJson ? "best observed" : "best";
   const kindText = (kind) => ({ ...KIND_WORDS, best, feasible: hasLimits(view) ? "feasible" : "done" })[kind] ?? kind;
-  const verdict = ({ kind, breaksLimit }) => (kind === "coarse" && breaksLimit ? "coarse, infeasible" : kindText(kind));
+  const verdict = ({ number, kind, breaksLimit }) => {
+    if (number === view.recommendedNumber) return kind === "feasible" ? "recommended" : `recommended, ${kindText(kind)}`;
+    return kind === "coarse" && breaksLimit ? "coarse, infeasible" : kindText(kind);
+  };
   return [
     { key: "number", title: "No.", exact: true, text: (row) => String(row.number) },
     { key: "kind", title: "Result", exact: true, options: kindOptions(view, kindText), text: verdict },

@@ -64,7 +64,7 @@ class SessionPage {
 
   show(view) {
     const { headline } = view;
-    const drawn = JSON.stringify([resultsVersion(view), view.valueAxes, view.parameters.map(({ name }) => name)]);
+    const drawn = JSON.stringify([resultsVersion(view), view.valueAxes, view.recommendedNumber, view.parameters.map(({ name }) => name)]);
     const unchanged = drawn === this.drawn && this.choices.against !== "time" && !view.front;
     Object.assign(this, { view, drawn });
     document.title = `${headline.best ? `${headline.best} · ` : ""}${headline.name} · asktell`;
@@ -119,6 +119,7 @@ class SessionPage {
     this.slices.show(varying, (parameter) => sliceScene(view, y, parameter));
     const entries = Object.entries({ early: "first half", dot: "second half", good: view.recommendedJson ? "best observed" : "best" });
     fill(find("#slice-legend"), entries.map((entry) => legendEntry(...entry)), kindLegend(view));
+    fill(find("#parallel-legend"), view.recommendedNumber > 0 && legendEntry("good", `recommended: result ${whole(view.recommendedNumber)}`));
     find("#share-text").value = `${choices.share}%`;
     find("#parallel").style.setProperty("--axes", varying.length + 1);
     if (varying.length > 1) this.parallel.show(() => parallelScene(view, axis, varying, choices.share / 100));

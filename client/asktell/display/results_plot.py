@@ -79,11 +79,14 @@ def draw_results(axes: "Axes", x: Floats, overview: pb.Overview) -> None:
     kinds = codec.floats(overview.sample.kinds)
     feasible, exact = kinds <= pb.RESULT_KIND_FEASIBLE, y == _sizes(values, overview)
     breaks = (kinds == pb.RESULT_KIND_COARSE) & (codec.floats(overview.sample.violations) > 0)
-    series = (
+    series: list[tuple[str, Any, str, str]] = [
         ("result", feasible & exact, DOTS, "o"),
-        *((name, (kinds == kind) & ~breaks, *style) for kind, name, *style in _MARKED_KINDS),
+        *(
+            (name, (kinds == kind) & ~breaks, color, marker)
+            for kind, name, color, marker in _MARKED_KINDS
+        ),
         ("coarser and infeasible", breaks, INFEASIBLE, "s"),
-    )
+    ]
     for name, rows, color, marker in series:
         if rows.any():
             axes.plot(x[rows], y[rows], marker, color=color, markersize=3, alpha=0.6, label=name)

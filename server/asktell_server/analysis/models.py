@@ -67,7 +67,9 @@ class Models:
         try:
             start, wanted = time.monotonic(), session.may_recommend and not session.closed
             self.recommendation = advice = await recommendation(session) if wanted else None
-            self.recommended = advice and session.state.history.find([advice.evaluation.id])
+            self.recommended = (
+                session.state.history.find([advice.evaluation.id]) if advice else None
+            )
             self._uncertainty = await uncertainty(session)
             seconds = time.monotonic() - start
             self.findings = await self._find(session)

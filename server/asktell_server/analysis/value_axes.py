@@ -8,12 +8,13 @@ from asktell_proto import codec, pb
 from asktell_server.analysis import words
 from asktell_server.ledger.result_table import ResultTable
 from asktell_server.ledger.state import LedgerState
-from asktell_solvers.arrays import Floats
+from asktell_solvers.arrays import Bools, Floats
 from asktell_solvers.penalties import blown_up, counts_as_failed, unmeasured
 
 _HUGE = 1e300  # differences of such values are still finite
 _WIDE = 1e3  # a ratio that a linear axis cannot show
 _STEEP = 20  # on a linear axis, such curves would lie on top of each other
+_DESCENT = 4  # so many records in a row are seldom luck
 _DIVERGED = 100  # times as far from the lowest value as a curve usually starts
 
 
@@ -27,7 +28,7 @@ def value_axes(
     feasible = rows.counts() & (rows.measurements[:, 1] == 0)
     # Not even a logarithm has room for a penalty, or for a training that has diverged.
     kept = ~counts_as_failed(losses) & ~(rows.stopped() & unmeasured(losses, feasible))
-    ordinary, losses = np.sort(losses[kept & ~blown_up(losses, feasible)]), np.sort(losses[kept])
+    ordinary, losses = np.sort(losses[kept & ~_outliers(losses, feasible)]), np.sort(losses[kept])
     records = np.clip(sign * improvements.values, -_HUGE, _HUGE) if improvements else losses[:1]
     best = float(records[-1])
     linear = _linear(ordinary, best, state)
@@ -77,6 +78,14 @@ def curve_axis(curves: Sequence[pb.LearningCurve], state: LedgerState) -> pb.Val
     if sign > 0 and 0 < _STEEP * losses[0] < axis.high:
         axis.kind, axis.low = "log", losses[0]
     return axis
+
+
+def _outliers(losses: Floats, feasible: Bools) -> Bools:
+    """A descent by large factors leaves wide gaps too, but is the very progress to be shown."""
+    far = blown_up(losses, feasible)
+    records = np.minimum.accumulate(losses[feasible])
+    passed = np.unique(records[np.isin(records, losses[far])])
+    return far & (losses > passed[-1]) if len(passed) >= _DESCENT else far
 
 
 def _name(state: LedgerState) -> str:

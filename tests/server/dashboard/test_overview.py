@@ -70,6 +70,12 @@ def test_value_axes_suit_the_values(client, name, values, kinds, high):
     assert all(axis.low < axis.high for axis in axes)
 
 
+def test_a_steep_descent_stays_on_the_axes_but_a_penalty_does_not(client, name):
+    values = [10.0**-power - 5 for power in range(12)] + [999.0] * 4
+    gap, linear = told(client, name, values).overview().value_axes
+    assert (gap.kind, linear.kind) == ("gap", "linear") and -4.99 <= linear.high <= -4
+
+
 @pytest.mark.parametrize("count", [1, 2, 3, 4])
 def test_limits_that_are_met_do_not_change_the_value_axis(client, name, count):
     limits = {f"limit{place}": (0.5, 5) for place in range(count)}

@@ -31,6 +31,14 @@ def _only_number(parameter: pb.Parameter) -> float | None:
     return span.low if len(_choices(parameter)) <= 1 and span.low == span.high else None
 
 
+def _condition_in_words(parameter: pb.Parameter) -> str:
+    """Empty if it is always active."""
+    if not parameter.HasField("when"):
+        return ""
+    values = " or ".join(str(from_scalar(value)) for value in parameter.when.values)
+    return f"{parameter.when.parameter} is {values}"
+
+
 class Columns:
     """The names and types of a space's parameters."""
 
@@ -49,6 +57,7 @@ class Columns:
         ]
         """What each index stands for: the choices, and then any that a change has removed."""
         self.conditional = [parameter.HasField("when") for parameter in parameters]
+        self.conditions = [_condition_in_words(parameter) for parameter in parameters]
         self.fixed = [_only_number(parameter) for parameter in parameters]
 
     def __len__(self) -> int:

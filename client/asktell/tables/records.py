@@ -243,6 +243,8 @@ class RecordReader:
                 return Number(choices.index(None))
             if (only := parameters.fixed[column]) is not None:
                 return Number(only)
+            if condition := parameters.conditions[column]:
+                raise ValueError(f"{name} is needed when {condition}, but {self._missing(name)}")
             raise self._missing(name)
         if choices:
             return Number(self._choice(name, record[name], choices))

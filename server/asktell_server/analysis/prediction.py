@@ -6,11 +6,14 @@ import pickle
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from asktell_proto import codec, pb
 from asktell_server.analysis.evidence import declared_noise, own_evidence, partial_results, roles_of
-from asktell_server.errors import FailedPrecondition
+from asktell_server.errors import FailedPrecondition, InvalidArgument
 from asktell_server.ledger.result_table import ResultTable
 from asktell_server.sessions.live_session import Session
+from asktell_server.sessions.spec import CompiledSpec
 from asktell_solvers.arrays import Floats
 from asktell_solvers.questions.terms import Role
 from asktell_solvers.space.mapping import Space
@@ -39,6 +42,7 @@ class _Data(NamedTuple):
 async def predict(session: Session, x: Floats) -> pb.PredictResponse:
     scoring = session.state.scoring
     roles, spec, workers = roles_of(scoring), session.spec, session.host.workers
+    _check_points(spec, x)
     async with _predicting:
         version, names = session.state.version, list(roles)
         if session in _latest and _latest[session][0] == version:
@@ -51,6 +55,29 @@ async def predict(session: Session, x: Floats) -> pb.PredictResponse:
         predictor, response = await workers.run(_fit_and_answer, data, x, names)
         _latest[session] = version, predictor
         return response
+
+
+def _check_points(spec: CompiledSpec, x: Floats) -> None:
+    """For these the model would answer about another point than the one that was meant."""
+    space, columns = spec.space, spec.columns
+    is_active = ~np.isnan(space.canonical(np.nan_to_num(x)))
+    for row, column in np.argwhere(is_active & np.isnan(x))[:1]:
+        raise InvalidArgument(
+            f"x, point {row}: {columns.names[column]} is needed when "
+            f"{columns.conditions[column]}, but has no value"
+        )
+    for row, column in np.argwhere((x <= 0) & [each.log for each in space.parameters])[:1]:
+        raise InvalidArgument(
+            f"x, point {row}: {columns.names[column]} is on a log scale, so it must be above 0, "
+            f"not {x[row, column]:g}"
+        )
+    if (fidelity := columns.fidelity) is not None:
+        name, levels = columns.names[fidelity], columns.choices[fidelity]
+        for row in np.flatnonzero(x[:, fidelity] != len(levels) - 1)[:1]:
+            raise InvalidArgument(
+                f"x, point {row}: {name} is {columns.params(x[row])[name]}, but only the last "
+                f"level is predicted; give {levels[-1]}, or leave {name} out"
+            )
 
 
 def _fit_and_answer(data: _Data, x: Floats, names: list[str]) -> tuple[bytes, pb.PredictResponse]:

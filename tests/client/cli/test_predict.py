@@ -73,3 +73,10 @@ def test_a_point_need_not_name_its_fidelity(desk):
     session.add([[a, 1] for a in (0, 0.3, 0.6, 1)], [0, 0.3, 0.6, 1])
     answer = json.loads(desk(f"predict {desk.name} a=0.5 --json").out)
     assert answer["mesh"] == "fine" and answer["value_mean"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_missing_conditional_parameter_is_named_with_its_condition(desk):
+    space = {"kind": asktell.Choice(["x", "y"]), "depth": asktell.Int(1, 9, when={"kind": "y"})}
+    desk.client.session(desk.name, space, solver="random")
+    with pytest.raises(asktell.InvalidInput, match="depth is needed when kind is y, but there is"):
+        desk(f"predict {desk.name} kind=y")

@@ -92,8 +92,30 @@ def test_a_prediction_is_of_the_last_fidelity(client, name):
     session = client.session(name, space, solver="random")
     for mesh, offset in ("coarse", 40), ("fine", 0):
         session.add([spot | {"mesh": mesh} for spot in SPOTS], [p["a"] + offset for p in SPOTS])
-    found = session.predict([{"a": 0.3, "mesh": "coarse"}, {"a": 0.3, "mesh": "fine"}, {"a": 0.3}])
-    assert found.mean == pytest.approx([0.3] * 3, abs=0.01) and not found.far.any()
+    found = session.predict([{"a": 0.3, "mesh": "fine"}, {"a": 0.3}])
+    assert found.mean == pytest.approx([0.3] * 2, abs=0.01) and not found.far.any()
+    with pytest.raises(asktell.InvalidInput, match="point 1: mesh is coarse, but only the last"):
+        session.predict([{"a": 0.3}, {"a": 0.3, "mesh": "coarse"}])
+
+
+@pytest.mark.parametrize(
+    ("point", "message"),
+    [
+        ({"rate": 0.1, "kind": "y"}, "depth is needed when kind is y, but has no value"),
+        ({"rate": 0.1, "kind": "y", "depth": 1}, "skip is needed when depth is 1 or 2"),
+        ({"rate": 0, "kind": "x"}, "rate is on a log scale, so it must be above 0, not 0"),
+        ({"rate": 0.1, "kind": "y", "depth": -2}, "depth is on a log scale, .* not -2"),
+    ],
+)
+def test_a_point_that_the_model_has_no_place_for_is_refused(client, name, point, message):
+    space = {"rate": Float(1e-4, 1, log=True), "kind": Choice(["x", "y"])}
+    space["depth"] = Int(1, 9, log=True, when={"kind": "y"})
+    space["skip"] = Float(0, 1, when={"depth": [1, 2]})
+    session = client.session(name, space, solver="random", seed=1)
+    session.tell(session.ask(8).ids, range(8))
+    with pytest.raises(asktell.InvalidInput, match=message):
+        session.predict(point)
+    assert np.isfinite(session.predict({"rate": 1e-5, "kind": "x", "depth": 0}).mean).all()
 
 
 @pytest.mark.parametrize("kind", ["coarse", "stopped"])

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from asktell.display.plot_style import FAINT, LINE, label, legend_below, paragraph
+from asktell.display.plot_style import FAINT, LINE, label, legend_below, paragraph, short_names
 from asktell_proto import codec, pb
 from asktell_proto.rounding import roughly
 
@@ -54,8 +54,11 @@ def _draw_series(axes: "Axes", fit: pb.FitOverview, index: int, color: str, size
 
 
 def _findings(overview: pb.Overview) -> str:
+    def name(full: str, length: int = 20) -> str:
+        return label(short_names(overview, length).get(full, full), length)
+
     lines = [
-        f"{label(each.name, 20)} = {label(each.best_text)}"
+        f"{name(each.name)} = {label(each.best_text)}"
         + (f" ± {roughly(each.standard_error)}" if each.HasField("standard_error") else "")
         + (" (not determined)" if each.undetermined else "")
         for each in overview.parameters[:_PARAMETERS]
@@ -63,7 +66,7 @@ def _findings(overview: pb.Overview) -> str:
     if overview.dimension > len(lines):
         lines.append(f"and {overview.dimension - len(lines):,} more")
     pairs = [
-        f"{pair.value:+.3f}  {label(pair.first, 16)} and {label(pair.second, 16)}"
+        f"{pair.value:+.3f}  {name(pair.first, 16)} and {name(pair.second, 16)}"
         for pair in overview.fit.correlations[:3]
     ]
     notes = [paragraph(note, _WIDTH) for note in overview.fit.notes[:_NOTES]]

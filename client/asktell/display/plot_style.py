@@ -1,6 +1,7 @@
 """The colours, labels and axes that all figures share."""
 
 import math
+import re
 import textwrap
 from collections.abc import Iterator, Sequence, Sized
 from typing import TYPE_CHECKING, Literal, TypeVar
@@ -9,7 +10,7 @@ import numpy as np
 
 from asktell_proto import codec, pb
 from asktell_proto.codec import Floats
-from asktell_proto.shortening import shortened
+from asktell_proto.shortening import shortened, told_apart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,6 +21,7 @@ FAILED, INFEASIBLE, BEST = "#cf3434", "#c27a0a", "#0c8a5f"
 COARSE, STOPPED = "#0b8394", "#8a3fc7"
 
 _PER_ROW = 4
+_NAME_LENGTH = 66
 _CLOSEST_MARKS = 0.04  # as a share of the axis
 
 T = TypeVar("T")
@@ -28,6 +30,17 @@ T = TypeVar("T")
 def label(text: str, length: int = 24) -> str:
     """Short, and never read as a formula."""
     return shortened(text, length).replace("$", r"\$")
+
+
+def labels(texts: Sequence[str], length: int) -> list[str]:
+    """The same for texts that must not come to look alike."""
+    return [label(text, length) for text in told_apart(texts, length)]
+
+
+def short_names(overview: pb.Overview, length: int) -> dict[str, str]:
+    """Of the parameters, by their full names."""
+    names = [each.name for each in overview.parameters]
+    return dict(zip(names, told_apart(names, length), strict=True))
 
 
 def legend_below(axes: "Axes", columns: int) -> None:
@@ -42,7 +55,8 @@ def paragraph(text: str, width: int) -> str:
 
 def wrapped(name: str) -> str:
     """A long name in a few lines, broken between its words."""
-    return paragraph(shortened(name, 66).replace("_", "_ "), 25).replace("_ ", "_")
+    spaced = re.sub("([_.…])", r"\1 ", shortened(name, _NAME_LENGTH))
+    return re.sub("([_.…]) ", r"\1", paragraph(spaced, 25))
 
 
 def rows_for(items: Sized) -> int:
@@ -70,27 +84,30 @@ def spread_choices(parameter: pb.ParameterOverview, seed: int = 0) -> Floats:
 def parameter_axis(
     axes: "Axes",
     parameter: pb.ParameterOverview,
-    overview: pb.Overview | None = None,
+    overview: pb.Overview,
     side: Literal["x", "y"] = "x",
+    marked: bool = True,
 ) -> None:
-    """Given the overview, it marks the recommended value or else the best."""
+    """The mark is at the recommended value, or else the best."""
     axis = axes.xaxis if side == "x" else axes.yaxis
     if parameter.choices:
         step = math.ceil(len(parameter.choices) / 6)
-        labels = [label(choice, 12) for choice in parameter.choices[::step]]
-        axis.set_ticks(range(0, len(parameter.choices), step), labels)
-        if side == "x" and len(labels) * max(map(len, labels)) > 24:
+        names = labels(parameter.choices, 12)[::step]
+        axis.set_ticks(range(0, len(parameter.choices), step), names)
+        if side == "x" and len(names) * max(map(len, names)) > 24:
             axes.tick_params("x", labelrotation=45, labelsize="small")
     elif parameter.log and parameter.high > 2 * parameter.low:
         axes.set(**{f"{side}scale": "log"})
         if parameter.high < 100 * parameter.low:  # Matplotlib would label every tick
-            marks = [f"{each:.3g}" for each in np.geomspace(parameter.low, parameter.high, 3)]
+            form = ".0f" if parameter.whole else ".3g"
+            marks = [f"{each:{form}}" for each in np.geomspace(parameter.low, parameter.high, 3)]
             axis.set_ticks([*map(float, marks)], marks)
             axis.set_tick_params(which="minor", label1On=False)
     else:
-        axes.locator_params(side, integer=parameter.whole, nbins=4)
-    axis.set_label_text(wrapped(parameter.name))
-    if overview and parameter.HasField("recommended" if overview.recommended_json else "best"):
+        fewest = 1 if parameter.whole else 2  # Matplotlib takes fractions to reach that many
+        axes.locator_params(side, integer=parameter.whole, nbins=4, min_n_ticks=fewest)
+    axis.set_label_text(wrapped(short_names(overview, _NAME_LENGTH)[parameter.name]))
+    if marked and parameter.HasField("recommended" if overview.recommended_json else "best"):
         chosen = parameter.recommended if overview.recommended_json else parameter.best
         axes.axvline(chosen, color=BEST, linewidth=1)
 

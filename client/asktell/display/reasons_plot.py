@@ -68,9 +68,9 @@ def draw_failures(
         rest &= ~rows
     if count := sum(group.count for group in groups[len(_CAUSE_COLORS) :]):
         axes.plot(x[rest], y[rest], "x", color="black", label=f"{count:,} of other causes")
-    parameter_axis(axes, across)
+    parameter_axis(axes, across, overview, marked=False)
     if others:
-        parameter_axis(axes, others[0], side="y")
+        parameter_axis(axes, others[0], overview, side="y", marked=False)
     else:
         axes.set_ylabel("evaluations")
     axes.set_title("where and why evaluations failed", loc="left")

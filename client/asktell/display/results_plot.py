@@ -18,6 +18,7 @@ from asktell.display.plot_style import (
     mark_changes,
     panels,
     parameter_axis,
+    short_names,
     spread_choices,
     wrapped,
 )
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import SubFigure
 
 _BARS = 12
+_BAR_NAME_LENGTH = 32  # in one line, as more would run into the next bar's
 _MARKED_KINDS = (
     (pb.RESULT_KIND_INFEASIBLE, "infeasible", INFEASIBLE, "^"),
     (pb.RESULT_KIND_COARSE, "coarser fidelity", COARSE, "s"),
@@ -45,7 +47,8 @@ def draw_search(part: "SubFigure", overview: pb.Overview) -> None:
     if ranked[0].importance:
         pair: Any = part.subplots(1, 2, width_ratios=[3, 1])
         _draw_progress(pair[0], overview)
-        _draw_importances(pair[1], [it for it in ranked if it.HasField("importance")][:_BARS])
+        bars = [it for it in ranked if it.HasField("importance")][:_BARS]
+        _draw_importances(pair[1], bars, short_names(overview, _BAR_NAME_LENGTH))
     else:
         _draw_progress(part.subplots(), overview)
 
@@ -124,11 +127,15 @@ def _draw_progress(axes: "Axes", overview: pb.Overview) -> None:
     legend_below(axes, 6)
 
 
-def _draw_importances(axes: "Axes", ranked: list[pb.ParameterOverview]) -> None:
+def _draw_importances(
+    axes: "Axes", ranked: list[pb.ParameterOverview], names: dict[str, str]
+) -> None:
     places = range(len(ranked))
     bars = axes.barh(places, [parameter.importance for parameter in ranked], 0.6, color=LINE)
     axes.bar_label(bars, fmt="{:.0%}", padding=3, fontsize="small")
-    axes.set_yticks(places, [wrapped(parameter.name) for parameter in ranked], fontsize="small")
+    axes.set_yticks(
+        places, [label(names[it.name], _BAR_NAME_LENGTH) for it in ranked], fontsize="small"
+    )
     axes.set(xticks=[], ylim=(max(len(ranked), 6) - 0.5, -0.5))
     axes.margins(x=0.25)
     axes.spines[["bottom", "left"]].set_visible(False)

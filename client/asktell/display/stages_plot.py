@@ -13,6 +13,7 @@ from asktell.display.plot_style import (
     LINE,
     STOPPED,
     label,
+    labels,
     legend_below,
     panels,
 )
@@ -76,7 +77,7 @@ def draw_levels(part: "SubFigure", overview: pb.Overview, fidelity: pb.Parameter
     for axes, level in panels(part, range(len(fidelity.choices))):
         at_level = is_own & (codec.floats(fidelity.x) == level)
         draw_results(axes, np.where(at_level, numbers, np.nan), overview)
-        name = f"{label(fidelity.name, 12)} {label(fidelity.choices[level], 12)}"
+        name = f"{label(fidelity.name, 12)} {labels(fidelity.choices, 12)[level]}"
         axes.set_title(f"{name}, cost {fidelity.costs[level]:.3g}", loc="left", fontsize=10)
         axes.set(xlabel="evaluations", xlim=(0, 1.02 * overview.results))
         axes.locator_params("x", integer=True, nbins=4)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from asktell_proto import codec, pb
 from asktell_proto.measurements import bounds_in_words, limits_of, margins, objectives_of
 from asktell_proto.rounding import roughly
-from asktell_proto.shortening import shortened
+from asktell_proto.shortening import shortened, told_apart
 from asktell_server.analysis import words
 from asktell_server.analysis.timeline import Timeline
 from asktell_solvers.arrays import Floats
@@ -192,7 +192,8 @@ def _what_matters(overview: pb.Overview) -> list[pb.Fact]:
         return []
     value, detail = "no clear leader", "the shares are too close or too uncertain"
     if leaders := [parameter for parameter in ranked if parameter.leads]:
-        value = ", ".join(shortened(parameter.name, 80) for parameter in leaders)
+        names = told_apart([parameter.name for parameter in ranked], 80)
+        value = ", ".join(name for name, each in zip(names, ranked, strict=True) if each.leads)
         detail = f"{sum(parameter.importance for parameter in leaders):.0%} of the importance"
     return [pb.Fact(label="Matters most", value=value, detail=detail)]
 

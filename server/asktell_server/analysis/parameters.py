@@ -8,7 +8,7 @@ import numpy as np
 
 from asktell_proto import codec, pb
 from asktell_proto.measurements import bounds_in_words
-from asktell_proto.shortening import shortened
+from asktell_proto.shortening import shortened, told_apart
 from asktell_server.analysis.models import Models
 from asktell_server.ledger.result_table import ResultTable
 from asktell_server.sessions.live_session import Session
@@ -34,6 +34,7 @@ def overviews(
     for column in columns_shown(session, found):
         parameter = space[column]
         choices = session.spec.columns.choices[column]
+        named = choices if len(choices) <= _NAMED_CHOICES else []
         seen = [table.x[:, column] for table in (sample, best) if table]
         low, high = _axis(parameter, np.concatenate([[], *seen]))
         message = pb.ParameterOverview(
@@ -43,7 +44,7 @@ def overviews(
             high=high,
             log=parameter.log,
             whole=parameter.kind != "float",
-            choices=map(_label, choices) if len(choices) <= _NAMED_CHOICES else (),
+            choices=told_apart([*map(str, named)], _LABEL_LENGTH),
             unnamed_choices=len(choices) > _NAMED_CHOICES,
             costs=session.spec.space.level_costs if column == fidelity else (),
             undetermined=parameter.name in errors.undetermined,
@@ -82,8 +83,10 @@ def _text(x: float, parameter: pb.ParameterOverview, choices: Sequence[codec.Val
     """Six digits, or as many as a narrow range or a small standard error calls for."""
     if math.isnan(x):
         return "inactive"
+    if parameter.choices:
+        return parameter.choices[int(x)]
     if parameter.whole:
-        return _label(choices[int(x)]) if choices else f"{x:.0f}"
+        return shortened(str(choices[int(x)]), _LABEL_LENGTH) if choices else f"{x:.0f}"
     step = min(parameter.standard_error / 10 or math.inf, (parameter.high - parameter.low) / 1000)
     digits = math.ceil(math.log10(abs(x) / step)) + 1 if abs(x) > step > 0 else 0
     return f"{x:.{min(max(digits, 6), 16)}g}"
@@ -105,10 +108,6 @@ def _bounds(low: float, high: float) -> str:
     return bounds_in_words(
         pb.Limit(low=None if math.isinf(low) else low, high=None if math.isinf(high) else high)
     )
-
-
-def _label(choice: codec.Value) -> str:
-    return shortened(str(choice), _LABEL_LENGTH)
 
 
 def as_json(x: Sequence[float], session: Session) -> str:

@@ -1,5 +1,6 @@
 // The scenes of the charts that most sessions have. `view` is an Overview; see overview.proto.
 
+const TICK_LETTERS = 11; // beside a parallel axis
 const PARALLEL_LINES = 400;
 const INACTIVE_DROP = 0.05; // below the end of its axis
 // The kinds of result that have a series of their own: its colour, and its entry in a legend.
@@ -113,7 +114,7 @@ function parallelScene(view, valueAxis, parameters, share) {
     const scale = parameterScale(parameter);
     const placeOf = (row) => (Number.isNaN(parameter.x[row]) ? -INACTIVE_DROP : scale.place(parameter.x[row]));
     const extra = parameter.x.some(Number.isNaN) ? [[-INACTIVE_DROP, "inactive"]] : [];
-    return { name: parameter.name, scale: { ticks: (room) => [...extra, ...scale.ticks(room)] }, placeOf };
+    return { name: parameter.name, scale: { ticks: (room) => [...extra, ...scale.ticks(room, TICK_LETTERS)] }, placeOf };
   });
   axes.push({ name: valueAxis.kind === "gap" ? "distance" : valueAxis.label, scale: y, placeOf: (row) => y.place(values[row]) });
   const across = (index) => index / (axes.length - 1);
@@ -159,7 +160,7 @@ function drawAxis(ctx, x, top, scale) {
   Object.assign(ctx, { font: FONT, textAlign: "right", textBaseline: "middle", lineJoin: "round" });
   Object.assign(ctx, { fillStyle: color("soft"), strokeStyle: color("card"), lineWidth: 3 });
   for (const [place, label] of scale.ticks(5)) {
-    ctx.strokeText(shortened(label, 11), x - 5, top(place));
-    ctx.fillText(shortened(label, 11), x - 5, top(place));
+    ctx.strokeText(shortened(label, TICK_LETTERS), x - 5, top(place));
+    ctx.fillText(shortened(label, TICK_LETTERS), x - 5, top(place));
   }
 }

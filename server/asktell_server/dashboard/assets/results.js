@@ -177,13 +177,16 @@ function columnsOf(view) {
     title: view.fit && name === "value" ? "sum of squares" : name,
     text: ({ measurements }) => (Number.isNaN(measurements[i]) ? "" : number(measurements[i], i ? 6 : 8)),
   });
-  const parameter = (each) => ({
-    key: `parameter ${each.column}`,
-    title: each.name,
-    exact: each.whole,
-    options: each.choices.length ? each.choices.map((choice, i) => [String(i), shortened(choice, 24)]) : undefined,
-    text: ({ x, json }) => shortened(spelledOut(each, x[each.column], json), 24),
-  });
+  const parameter = (each) => {
+    const labels = toldApart(each.choices, 24);
+    return {
+      key: `parameter ${each.column}`,
+      title: each.name,
+      exact: each.whole,
+      options: labels.length ? labels.map((label, i) => [String(i), label]) : undefined,
+      text: ({ x, json }) => labels[x[each.column]] ?? shortened(spelledOut(each, x[each.column], json), 24),
+    };
+  };
   const seconds = { key: "seconds", title: "Seconds", text: (row) => (row.seconds === undefined ? "" : number(row.seconds, 3)) };
   const best = view.front ? "on the front" : view.recommendedJson ? "best observed" : "best";
   const kindText = (kind) => ({ ...KIND_WORDS, best, feasible: hasLimits(view) ? "feasible" : "done" })[kind] ?? kind;

@@ -59,13 +59,13 @@ function timeScale(low, high) {
   return linearScale(low, high, { step, label: duration });
 }
 
-function logScale(low, high) {
+function logScale(low, high, options) {
   const [first, last] = [Math.log10(low), Math.log10(high)];
   const place = (value) => (Math.log10(Math.max(value, 0)) - first) / (last - first || 1);
   const at = (values) => values.map((value) => [place(value), number(value)]);
   const ticks = (room) => {
     if (last - first < 1) {
-      return linearScale(low, high).ticks(room).map(([t, label]) => [place(low + t * (high - low)), label]);
+      return linearScale(low, high, options).ticks(room).map(([t, label]) => [place(low + t * (high - low)), label]);
     }
     const powers = linearScale(Math.floor(first), last, { step: wholeStep, label: String }).ticks(room + 1);
     const factors = 3 * (last - first) <= room ? [1, 2, 5] : last - first < 2 ? [1, 3] : [1];
@@ -95,25 +95,42 @@ function shortened(text, length) {
   return [...letters.slice(0, (length - 1) / 2), "…", ...letters.slice(-Math.floor(length / 2))].join("");
 }
 
-/** Shortened. Names that would look alike keep the part in which they differ. */
+/** Shortened. Names that would look alike keep what differs, or else get their numbers. */
 function toldApart(names, length) {
-  const labels = names.map((name) => shortened(name, length));
-  return names.map((name, i) => {
-    const twins = names.filter((other, k) => labels[k] === labels[i] && other !== name);
-    if (!twins.length) return labels[i];
-    const letters = lettersOf(name);
-    const shared = letters.findIndex((_, end) => !twins.every((twin) => twin.startsWith(letters.slice(0, end + 1).join(""))));
-    const from = Math.max(0, (shared < 0 ? letters.length : shared) - 3);
-    return `${from ? "…" : ""}${letters.slice(from, from + length - 2).join("")}${from + length - 2 < letters.length ? "…" : ""}`;
-  });
+  const labels = new Map(names.map((name) => [name, shortened(name, length)]));
+  const numbered = (name) => `${shortened(name, Math.max(3, length - 3))}#${names.indexOf(name) + 1}`;
+  for (const way of [ownWords, fromDifference, numbered]) {
+    for (const twins of Map.groupBy(labels.keys(), (name) => labels.get(name)).values()) {
+      if (twins.length > 1) for (const name of twins) labels.set(name, shortened(way(name, twins, length), length));
+    }
+  }
+  return names.map((name) => labels.get(name));
+}
+
+const wordsOf = (name) => name.split(/[\s_./…-]+|(?<=[a-z])(?=[A-Z])/);
+
+/** Those that some twin lacks and, if there is room, the first and the last. */
+function ownWords(name, twins, length) {
+  const words = wordsOf(name);
+  const own = words.filter((word) => twins.some((twin) => !wordsOf(twin).includes(word)));
+  if (!own.length) return name;
+  const framed = [...new Set([words[0], ...own, words.at(-1)])].join("…");
+  return framed.length <= length ? framed : own.join("…");
+}
+
+function fromDifference(name, twins, length) {
+  const letters = lettersOf(name);
+  const differs = letters.findIndex((_, end) => !twins.every((twin) => twin.startsWith(letters.slice(0, end + 1).join(""))));
+  const start = (differs < 0 ? letters.length - 1 : differs) - Math.floor(length / 8);
+  return start > 0 ? `…${letters.slice(start).join("")}` : name;
 }
 
 function parameterScale({ low, high, log, whole, choices }) {
-  if (!choices.length) return log ? logScale(low, high) : linearScale(low, high, whole ? { step: wholeStep } : {});
+  if (!choices.length) return (log ? logScale : linearScale)(low, high, whole ? { step: wholeStep } : {});
   const place = (index) => (index + 0.5) / choices.length;
-  const ticks = (room) => {
+  const ticks = (room, longest = Infinity) => {
     const every = Math.ceil(choices.length / (room + 2));
-    const length = Math.max(6, Math.floor((10 * room * every) / choices.length));
+    const length = Math.max(6, Math.min(longest, Math.floor((10 * room * every) / choices.length)));
     return toldApart(choices, length).map((label, i) => [place(i), label]).filter((_, i) => i % every === 0);
   };
   return { place, ticks };

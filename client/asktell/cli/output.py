@@ -37,10 +37,10 @@ def print_json(value: Any) -> None:
     print(json.dumps(plain(value), indent=2, default=str))
 
 
-def print_status(status: "Status", as_json: bool = False) -> None:
+def print_status(status: "Status", as_json: bool = False, advice: Sequence[str] = ()) -> None:
     if as_json:
         return print_json(status)
-    print_table(status_rows(status))
+    print_table([*status_rows(status), *(("advice", hint) for hint in advice)])
     caption, designs = front_table(status)
     if designs:
         print(f"\n{caption}")

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _problem_file = click.argument("path", metavar="[PROBLEM]", type=PATH, default="problem.toml")
 
 _PARTING_SECONDS = 2.0  # for other evaluators to hear that the session has finished
+_LONG_SECONDS = 30.0  # after such a run, nobody minds the few seconds that a model takes
 
 
 @click.command()
@@ -117,13 +118,15 @@ def run(
         if listen and own_store:
             file = connection_file or store_connection_file(own_store)
             say(f"To join from another machine: asktell work {path} --server {file}")
+        start = time.monotonic()
         try:
             helped = _evaluate(session, slots)
         except KeyboardInterrupt:
             subject.print_status(as_json)
             say("Interrupted. The same command resumes the run.")
             raise click.exceptions.Exit(130) from None
-        subject.print_status(as_json)
+        is_long = time.monotonic() - start >= _LONG_SECONDS
+        subject.print_status_and_advice(as_json, wait_for_models=is_long)
         if own_store:
             _see_others_off(session, expected=helped or bool(listen or dashboard))
         where = ["--server", server] if server else ["--store", str(store)] if store else []

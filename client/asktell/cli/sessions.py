@@ -92,7 +92,7 @@ def show(problem: str, live: bool, server: str | None, store: Path | None, as_js
             from asktell.cli.watch import watch
 
             return watch(subject.session)
-        subject.print_status(as_json)
+        subject.print_status_and_advice(as_json)
 
 
 @subject_command()

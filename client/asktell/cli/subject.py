@@ -63,6 +63,10 @@ class Subject:
     def print_status(self, as_json: bool = False) -> None:
         print_status(self.session.status(), as_json)
 
+    def print_status_and_advice(self, as_json: bool, wait_for_models: bool = False) -> None:
+        advice = [] if as_json else self.session.advice(wait_for_models=wait_for_models)
+        print_status(self.session.status(), as_json, advice)
+
 
 def problem_and_store(
     argument: str, server: str | None, store: Path | None, create: bool = False

@@ -102,6 +102,11 @@ class Reading(SessionBase):
         overview: pb.Overview = self._call("GetOverview", request).overview
         return overview
 
+    def advice(self, *, wait_for_models: bool = False) -> list[str]:
+        """The dashboard's hints, apart from what the status says."""
+        request = pb.GetOverviewRequest(wait_for_models=wait_for_models, only_hints=True)
+        return list(self._call("GetOverview", request).overview.search_hints)
+
     def report(self, path: str | Path) -> None:
         """Write the session's dashboard page as one HTML file that needs no server. It may replace
         an earlier report, but no other file."""

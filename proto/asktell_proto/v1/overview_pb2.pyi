@@ -30,14 +30,16 @@ RESULT_KIND_RELATED: ResultKind
 RESULT_KIND_FAILED: ResultKind
 
 class GetOverviewRequest(_message.Message):
-    __slots__ = ("session", "wait_for_models", "follower")
+    __slots__ = ("session", "wait_for_models", "follower", "only_hints")
     SESSION_FIELD_NUMBER: _ClassVar[int]
     WAIT_FOR_MODELS_FIELD_NUMBER: _ClassVar[int]
     FOLLOWER_FIELD_NUMBER: _ClassVar[int]
+    ONLY_HINTS_FIELD_NUMBER: _ClassVar[int]
     session: str
     wait_for_models: bool
     follower: Follower
-    def __init__(self, session: _Optional[str] = ..., wait_for_models: bool = ..., follower: _Optional[_Union[Follower, _Mapping]] = ...) -> None: ...
+    only_hints: bool
+    def __init__(self, session: _Optional[str] = ..., wait_for_models: bool = ..., follower: _Optional[_Union[Follower, _Mapping]] = ..., only_hints: bool = ...) -> None: ...
 
 class Follower(_message.Message):
     __slots__ = ("name", "pause")
@@ -130,7 +132,7 @@ class RenderReportResponse(_message.Message):
     def __init__(self, data: _Optional[bytes] = ...) -> None: ...
 
 class Overview(_message.Message):
-    __slots__ = ("headline", "answers", "hints", "improvements", "sample", "value_axes", "parameters", "importance_note", "fitting", "best_json", "recommended_json", "lanes", "troubles", "solver", "seconds", "results", "dimension", "evaluators", "maximize", "target", "measurements", "goal", "front", "fit", "made", "estimate", "estimate_error", "failure_regions", "outlook", "failure_groups", "started", "last_result", "table", "learning", "changes", "amendments", "recommended_number")
+    __slots__ = ("headline", "answers", "hints", "improvements", "sample", "value_axes", "parameters", "importance_note", "fitting", "best_json", "recommended_json", "lanes", "troubles", "solver", "seconds", "results", "dimension", "evaluators", "maximize", "target", "measurements", "goal", "front", "fit", "made", "estimate", "estimate_error", "failure_regions", "outlook", "failure_groups", "started", "last_result", "table", "learning", "changes", "amendments", "recommended_number", "search_hints")
     HEADLINE_FIELD_NUMBER: _ClassVar[int]
     ANSWERS_FIELD_NUMBER: _ClassVar[int]
     HINTS_FIELD_NUMBER: _ClassVar[int]
@@ -168,6 +170,7 @@ class Overview(_message.Message):
     CHANGES_FIELD_NUMBER: _ClassVar[int]
     AMENDMENTS_FIELD_NUMBER: _ClassVar[int]
     RECOMMENDED_NUMBER_FIELD_NUMBER: _ClassVar[int]
+    SEARCH_HINTS_FIELD_NUMBER: _ClassVar[int]
     headline: Headline
     answers: _containers.RepeatedCompositeFieldContainer[Fact]
     hints: _containers.RepeatedScalarFieldContainer[str]
@@ -205,7 +208,8 @@ class Overview(_message.Message):
     changes: _containers.RepeatedCompositeFieldContainer[_session_pb2.Change]
     amendments: int
     recommended_number: int
-    def __init__(self, headline: _Optional[_Union[Headline, _Mapping]] = ..., answers: _Optional[_Iterable[_Union[Fact, _Mapping]]] = ..., hints: _Optional[_Iterable[str]] = ..., improvements: _Optional[_Union[Points, _Mapping]] = ..., sample: _Optional[_Union[Points, _Mapping]] = ..., value_axes: _Optional[_Iterable[_Union[ValueAxis, _Mapping]]] = ..., parameters: _Optional[_Iterable[_Union[ParameterOverview, _Mapping]]] = ..., importance_note: _Optional[str] = ..., fitting: bool = ..., best_json: _Optional[str] = ..., recommended_json: _Optional[str] = ..., lanes: _Optional[_Iterable[_Union[Lane, _Mapping]]] = ..., troubles: _Optional[_Iterable[_Union[Trouble, _Mapping]]] = ..., solver: _Optional[_Iterable[_Union[Fact, _Mapping]]] = ..., seconds: _Optional[float] = ..., results: _Optional[int] = ..., dimension: _Optional[int] = ..., evaluators: _Optional[int] = ..., maximize: bool = ..., target: _Optional[float] = ..., measurements: _Optional[_Iterable[_Union[MeasurementOverview, _Mapping]]] = ..., goal: _Optional[str] = ..., front: _Optional[_Union[FrontOverview, _Mapping]] = ..., fit: _Optional[_Union[FitOverview, _Mapping]] = ..., made: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., estimate: _Optional[float] = ..., estimate_error: _Optional[float] = ..., failure_regions: _Optional[_Iterable[_Union[FailureRegion, _Mapping]]] = ..., outlook: _Optional[_Union[Fact, _Mapping]] = ..., failure_groups: _Optional[_Iterable[_Union[FailureGroup, _Mapping]]] = ..., started: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_result: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., table: _Optional[_Union[ResultRows, _Mapping]] = ..., learning: _Optional[_Union[LearningCurves, _Mapping]] = ..., changes: _Optional[_Iterable[_Union[_session_pb2.Change, _Mapping]]] = ..., amendments: _Optional[int] = ..., recommended_number: _Optional[int] = ...) -> None: ...
+    search_hints: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, headline: _Optional[_Union[Headline, _Mapping]] = ..., answers: _Optional[_Iterable[_Union[Fact, _Mapping]]] = ..., hints: _Optional[_Iterable[str]] = ..., improvements: _Optional[_Union[Points, _Mapping]] = ..., sample: _Optional[_Union[Points, _Mapping]] = ..., value_axes: _Optional[_Iterable[_Union[ValueAxis, _Mapping]]] = ..., parameters: _Optional[_Iterable[_Union[ParameterOverview, _Mapping]]] = ..., importance_note: _Optional[str] = ..., fitting: bool = ..., best_json: _Optional[str] = ..., recommended_json: _Optional[str] = ..., lanes: _Optional[_Iterable[_Union[Lane, _Mapping]]] = ..., troubles: _Optional[_Iterable[_Union[Trouble, _Mapping]]] = ..., solver: _Optional[_Iterable[_Union[Fact, _Mapping]]] = ..., seconds: _Optional[float] = ..., results: _Optional[int] = ..., dimension: _Optional[int] = ..., evaluators: _Optional[int] = ..., maximize: bool = ..., target: _Optional[float] = ..., measurements: _Optional[_Iterable[_Union[MeasurementOverview, _Mapping]]] = ..., goal: _Optional[str] = ..., front: _Optional[_Union[FrontOverview, _Mapping]] = ..., fit: _Optional[_Union[FitOverview, _Mapping]] = ..., made: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., estimate: _Optional[float] = ..., estimate_error: _Optional[float] = ..., failure_regions: _Optional[_Iterable[_Union[FailureRegion, _Mapping]]] = ..., outlook: _Optional[_Union[Fact, _Mapping]] = ..., failure_groups: _Optional[_Iterable[_Union[FailureGroup, _Mapping]]] = ..., started: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_result: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., table: _Optional[_Union[ResultRows, _Mapping]] = ..., learning: _Optional[_Union[LearningCurves, _Mapping]] = ..., changes: _Optional[_Iterable[_Union[_session_pb2.Change, _Mapping]]] = ..., amendments: _Optional[int] = ..., recommended_number: _Optional[int] = ..., search_hints: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class LearningCurves(_message.Message):
     __slots__ = ("steps", "curves", "axis")

@@ -1,5 +1,7 @@
 """Advice, given only where the data is plain about it."""
 
+import math
+
 import numpy as np
 
 from asktell_proto import pb
@@ -7,10 +9,12 @@ from asktell_server.analysis import words
 from asktell_server.ledger.result_table import ResultTable
 from asktell_server.sessions import description
 from asktell_server.sessions.live_session import Session
+from asktell_solvers.space.parameters import Parameter
 
 _LEAST_RESULTS = 10
 _LEAST_STREAK = 20
 _NAMED = 4
+_NEAR = 0.01  # as a share of a range
 
 
 def hints(
@@ -18,14 +22,55 @@ def hints(
 ) -> list[str]:
     found = [_unattended(overview), _noisy_front(summary), *_off_the_space(session)]
     if sample and overview.results >= _LEAST_RESULTS:
-        found += [
-            _failing(overview, summary.counters, sample),
-            _infeasible(summary),
-            _too_narrow(overview),
-            _stagnant(overview, summary),
-        ]
+        found += [_infeasible(summary), *search_hints(overview, summary, sample)]
     found += [note for note in summary.notes if note not in session.state.notes]
     return [*filter(None, found)]
+
+
+def search_hints(
+    overview: pb.Overview, summary: pb.Session, sample: ResultTable | None
+) -> list[str]:
+    """Those that a session's status does not imply."""
+    if not sample or overview.results < _LEAST_RESULTS:
+        return []
+    failing = _failing(overview, summary.counters, sample)
+    return [*filter(None, [failing, _too_narrow(overview), _stagnant(overview, summary)])]
+
+
+def on_bounds(overview: pb.Overview, session: Session) -> list[str]:
+    """The plain fact, for a reader who does not wait for a model to judge it."""
+    if overview.results < _LEAST_RESULTS or overview.HasField("front"):
+        return []
+    if any(each.widen for each in overview.parameters):
+        return []
+    which, space = "recommended" if overview.recommended_json else "best", session.spec.space
+    ends = [
+        f"the {end} bound of {each.name}"
+        for each in overview.parameters
+        if each.HasField("recommended" if overview.recommended_json else "best")
+        and (end := _end_at(getattr(each, which), each, space.parameters[each.column]))
+    ]
+    advice = "`asktell report` says whether a wider range would pay."
+    return [f"The {which} point lies on {_some(ends)}. {advice}"] if ends else []
+
+
+def _end_at(x: float, axis: pb.ParameterOverview, parameter: Parameter) -> str | None:
+    """Nearness goes by the axis, as the bounds around a guess may be far apart."""
+    if parameter.kind == "choice" or axis.high - axis.low <= (1 if axis.whole else 0):
+        return None
+    if not parameter.low <= x <= parameter.high:
+        return None
+    scale = math.log if axis.log else float
+    near = _NEAR * (scale(axis.high) - scale(axis.low))
+    for end, bound in ("lower", parameter.low), ("upper", parameter.high):
+        if axis.low <= bound <= axis.high and abs(scale(x) - scale(bound)) <= near:
+            return end
+    return None
+
+
+def _some(names: list[str]) -> str:
+    more = [f"{len(names) - _NAMED:,} more"] * (len(names) > _NAMED)
+    return words.listed(names[:_NAMED] + more)
 
 
 def _unattended(overview: pb.Overview) -> str | None:
@@ -79,9 +124,8 @@ def _too_narrow(overview: pb.Overview) -> str | None:
     ]
     if not ends:
         return None
-    more = [f"{len(ends) - _NAMED:,} more"] * (len(ends) > _NAMED)
     return (
-        f"The result still improves at {words.listed(ends[:_NAMED] + more)}. To search further "
+        f"The result still improves at {_some(ends)}. To search further "
         "out, widen the range in the problem file and run it again, or call "
         "session.update(space=...). The name, the results and the budget stay."
     )

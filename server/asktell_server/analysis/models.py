@@ -38,6 +38,9 @@ class Models:
     def fitting(self) -> bool:
         return self._task is not None
 
+    def are_current(self, session: Session) -> bool:
+        return not self.fitting and self._version == session.state.version
+
     def uncertainty_of(self, best: ResultTable | None) -> pb.Uncertainty:
         if best and self._uncertainty and self._uncertainty.id == best.ids[0]:
             return self._uncertainty

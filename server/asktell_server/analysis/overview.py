@@ -14,7 +14,7 @@ from asktell_server.analysis.finding import MOST_ROWS, find_results
 from asktell_server.analysis.fit import fit_overview
 from asktell_server.analysis.front import front_overview
 from asktell_server.analysis.headline import headline
-from asktell_server.analysis.hints import hints
+from asktell_server.analysis.hints import hints, on_bounds, search_hints
 from asktell_server.analysis.kinds import kinds
 from asktell_server.analysis.models import models_of
 from asktell_server.analysis.sampling import sample_of, whole_summary
@@ -25,19 +25,23 @@ from asktell_server.sessions import description
 from asktell_server.sessions.live_session import Session, now
 
 
-async def overview(session: Session, wait_for_models: bool = False) -> pb.Overview:
+async def overview(
+    session: Session, wait_for_models: bool = False, only_hints: bool = False
+) -> pb.Overview:
     models = models_of(session)
     if wait_for_models:
         await models.catch_up(session)
     history_summary = await whole_summary(session)
     sample = sample_of(session, history_summary, models.recommended)
     session.ledger.expire(now())
-    if not wait_for_models:
+    if not (wait_for_models or only_hints):
         models.refresh_if_due(session)
     front = None
     if session.state.scoring.has_front:
         fresh = wait_for_models or bool(session.state.stop(now()))
-        front = await front_overview(session, sample, fresh) if sample else pb.FrontOverview()
+        front = pb.FrontOverview()
+        if sample and not only_hints:
+            front = await front_overview(session, sample, fresh)
     state, summary = session.state, description.summary(session)
     best, advice = state.best_result(), models.recommendation
     summary.spec.noisy |= advice is not None  # it was found, if not declared
@@ -91,7 +95,13 @@ async def overview(session: Session, wait_for_models: bool = False) -> pb.Overvi
         message.fit.notes.extend(errors.notes)
         message.fit.correlations.extend(errors.strongest)
     message.answers.extend(facts.answers(message, summary, timeline, advice))
-    message.hints.extend(hints(message, summary, session, sample and sample.take(sample.counts())))
+    counted = sample and sample.take(sample.counts())
+    message.hints.extend(hints(message, summary, session, counted))
+    message.search_hints.extend(search_hints(message, summary, counted))
+    if counted and not models.are_current(session):
+        message.search_hints.extend(on_bounds(message, session))
+    if only_hints:
+        return pb.Overview(search_hints=message.search_hints)
     return message
 
 

@@ -43,7 +43,8 @@ class ViewServicer:
             if now() - start < _PATIENCE:
                 self._expected.pop(key, None)
             return pb.GetOverviewResponse(overview=last)
-        return pb.GetOverviewResponse(overview=await overview(session, request.wait_for_models))
+        found = await overview(session, request.wait_for_models, request.only_hints)
+        return pb.GetOverviewResponse(overview=found)
 
     async def FindResults(self, request: pb.FindResultsRequest) -> pb.FindResultsResponse:
         from asktell_server.analysis.finding import find_results

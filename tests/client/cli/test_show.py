@@ -1,5 +1,11 @@
 """What `show` and `ls` say."""
 
+import importlib
+import json
+
+import pytest
+
+import asktell
 from desk import desk as desk
 
 
@@ -45,3 +51,33 @@ def test_a_finished_run_is_not_said_to_be_searching(desk):
     session.tell(session.ask(1).ids, [2.0])
     assert "doing" not in rows(desk(f"show {desk.name}"))
     assert "phase" not in [fact.label for fact in session.overview().solver]
+
+
+def test_show_gives_advice_but_waits_for_no_model(desk):
+    space = {"a": (0, 1), "b": (0, 1), "flag": asktell.Int(0, 1)}
+    session = desk.client.session(desk.name, space, solver="random", seed=1)
+    x = [*session.ask(30).x.tolist(), [1, 0.5, 0]]
+    session.add(x, [(b - 0.5) ** 2 - a for a, b, _ in x])
+    for _ in range(2):
+        assert "lies on the upper bound of a. " in rows(desk(f"show {desk.name}"))["advice"]
+    assert "advice" not in json.loads(desk(f"show {desk.name} --json").out)
+    (hint,) = [it for it in session.overview(wait_for_models=True).hints if "upper end of a" in it]
+    assert rows(desk(f"show {desk.name}"))["advice"].strip() == hint
+
+
+def test_a_best_point_inside_the_ranges_needs_no_advice(desk):
+    space = {"rate": asktell.Float(1e-6, 1, log=True), "k": asktell.Float(0, 1e9, guess=5)}
+    session = desk.client.session(desk.name, space, solver="random")
+    session.add([[1e-4 * n, 5] for n in range(1, 13)], range(12))
+    assert "advice" not in rows(desk(f"show {desk.name}"))
+
+
+@pytest.mark.parametrize(
+    ("long", "advice"),
+    [(1e9, "lies on the lower bound of n"), (0, "improves at the lower end of n")],
+)
+def test_a_run_ends_with_advice_and_a_long_one_waits_for_the_model(desk, monkeypatch, long, advice):
+    monkeypatch.setattr(importlib.import_module("asktell.cli.run"), "_LONG_SECONDS", long)
+    top = 'budget = 30\n[program]\ncommand = ["echo", "{n}"]\n'
+    desk.problem(top + "[parameters]\nn = { low = 1, high = 30, type = 'int' }\n")
+    assert advice in rows(desk("run p.toml"))["advice"]

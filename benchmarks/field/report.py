@@ -62,7 +62,7 @@ def compare(ours, theirs, moment):
 
 
 def table(runs, name, moment, by):
-    parts = [("the main groups", runs[runs.group.isin(GROUPS)]), *runs.groupby(by)]
+    parts = [("all main groups", runs[runs.group.isin(GROUPS)]), *runs.groupby(by)]
     rows = {
         (peer, label): compare(ours, theirs, moment)
         for label, part in parts

@@ -104,6 +104,15 @@ def test_coarse_failures_do_not_keep_the_last_level_from_its_results():
     assert bowl(points[levels == 1]).min() < 0.02
 
 
+def test_a_penalty_at_the_coarse_level_does_not_spoil_what_it_teaches():
+    def penalized(points):
+        return np.where(points[:, 0] > 0.7, 1e4, tilted(points))
+
+    points, levels = spend(guided(costs=TWO_LEVELS), 10, penalized)
+    assert (points[levels == 0, 0] > 0.7).any()
+    assert bowl(points[levels == 1]).min() < 1e-3
+
+
 def test_random_search_stays_random_and_at_the_last_level():
     points, levels = spend(guided("random", costs=TWO_LEVELS), 60, batch=20)
     assert levels.all()

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from asktell_solvers.arrays import Floats, digest
+from asktell_solvers.arrays import Bools, Floats, digest
 from asktell_solvers.guide.curves import Curve, Curves
 from asktell_solvers.pareto.archive import FrontArchive
 from asktell_solvers.pareto.geometry import losses_of
 from asktell_solvers.pareto.model_search import CONSTRAINT_MODELS, without_rounding
-from asktell_solvers.penalties import counts_as_failed
+from asktell_solvers.penalties import blown_up, counts_as_failed, unmeasured
 from asktell_solvers.solver import Problem, Results
 from asktell_solvers.space.domain import Domain
 from asktell_solvers.state import Stateful
@@ -39,7 +39,7 @@ class Source(Stateful):
         """Their points begin with how far each fixed parameter was from its present value."""
         self.curves = Curves(problem)
         self.told = self.learned = 0
-        self.deepest = np.inf
+        self.is_pinned = False
         self.fitted: list[InformedModel] = []
         self.models: list[InformedModel] = []
         """Of the objectives and then of the constraints. None until two results differ."""
@@ -73,8 +73,8 @@ class Source(Stateful):
 
     def prepare_for_pins(self) -> None:
         """A pin may rule the best values out, and a deep warp would squeeze all others together."""
-        if self.deepest > _DEEPEST_WITH_PINS:
-            self.deepest, self.learned, self.fitted = _DEEPEST_WITH_PINS, 0, []
+        if not self.is_pinned:
+            self.is_pinned, self.learned, self.fitted = True, 0, []
 
     def taken(self) -> int:
         """Results so far, told or pending."""
@@ -100,8 +100,10 @@ class Source(Stateful):
         self.learned = known
         offsets, points, losses, constraints, violations = self._with_curves(*self._rows())
         early = offsets[:, -1] < 0.5 if self.curves.stopped else np.zeros(len(points), dtype=bool)
-        failed = counts_as_failed(losses)
-        if failed.any() and not failed.all():
+        failed = counts_as_failed(losses) | self._far(losses, violations == 0, bool(informants))
+        if not failed.any():
+            self.failures = None  # earlier ones have been replaced, or no longer stand apart
+        elif not failed.all():
             self.failures = self.failures or GlobalModel(self.problem.domain, noisy=True)
             # A curve that was stopped has not shown that it would not fail.
             shown = failed | ~early if (~failed & ~early).any() else np.ones_like(failed)
@@ -128,6 +130,14 @@ class Source(Stateful):
             self.losses[early] = np.array(ends).T
             self._settle_stopped()
 
+    def _far(self, losses: Floats, feasible: Bools, is_informed: bool) -> Bools:
+        """The rows whose values are so high that they are best treated as failures."""
+        if self.aside or self.is_pinned:  # under a pin, they may be the best there are
+            return np.zeros(len(losses), dtype=bool)
+        if is_informed:  # its first results may all be at the optimum, and any other far above
+            return np.all([unmeasured(column, feasible) for column in losses.T], axis=0)
+        return blown_up(losses, feasible)
+
     def _settle_stopped(self) -> None:
         """Have the objectives' models take their predictions at stopped points for facts. Any doubt
         would draw the search back there, for last values that it is never allowed to see."""
@@ -146,7 +156,7 @@ class Source(Stateful):
             if values.size == len(values):  # columns that share a kernel cannot share a link
                 model.informants = [each.models[index] for each in informants]
             known = np.isfinite(values).reshape(len(values), -1).all(axis=1)
-            model.deepest = self.deepest
+            model.deepest = _DEEPEST_WITH_PINS if self.is_pinned else np.inf
             model.fit(points[known], values[known])
         self.models = (
             [_narrowed(each, problem.domain) for each in self.fitted] if extra else self.fitted

@@ -118,6 +118,15 @@ def test_the_search_leaves_a_region_where_curves_begin_best_and_then_diverge():
     assert (points[20:, 0] > 0.9).mean() < 0.5
 
 
+def test_curves_that_blow_up_do_not_hide_the_differences_between_the_others():
+    def exploding(x, step):
+        return [falling(x, step)[0] * (1 if x[0] > 0.35 else 10 ** (2 + step * x[1] / 4))]
+
+    points, driver = run(exploding, mostly_stopped, 30)
+    assert driver.guide.search.direct.losses.max() < 2
+    assert np.abs(points[-8:] - 0.7).max(axis=1).min() < 0.05
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf, 1e308, -1e308])
 def test_wild_values_along_the_way_do_no_harm(bad):
     def wild(x, step):

@@ -39,7 +39,7 @@ def print_json(value: Any) -> None:
 
 def print_status(status: "Status", as_json: bool = False, advice: Sequence[str] = ()) -> None:
     if as_json:
-        return print_json(status)
+        return print_json(plain(status) | {"advice": advice})
     print_table([*status_rows(status), *(("advice", hint) for hint in advice)])
     caption, designs = front_table(status)
     if designs:

@@ -64,7 +64,7 @@ class Subject:
         print_status(self.session.status(), as_json)
 
     def print_status_and_advice(self, as_json: bool, wait_for_models: bool = False) -> None:
-        advice = [] if as_json else self.session.advice(wait_for_models=wait_for_models)
+        advice = self.session.advice(wait_for_models=wait_for_models)
         print_status(self.session.status(), as_json, advice)
 
 

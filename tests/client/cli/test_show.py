@@ -60,7 +60,8 @@ def test_show_gives_advice_but_waits_for_no_model(desk):
     session.add(x, [(b - 0.5) ** 2 - a for a, b, _ in x])
     for _ in range(2):
         assert "lies on the upper bound of a. " in rows(desk(f"show {desk.name}"))["advice"]
-    assert "advice" not in json.loads(desk(f"show {desk.name} --json").out)
+    (in_json,) = json.loads(desk(f"show {desk.name} --json").out)["advice"]
+    assert "lies on the upper bound of a. " in in_json
     (hint,) = [it for it in session.overview(wait_for_models=True).hints if "upper end of a" in it]
     assert rows(desk(f"show {desk.name}"))["advice"].strip() == hint
 

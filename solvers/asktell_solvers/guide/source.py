@@ -135,7 +135,7 @@ class Source(Stateful):
         if self.aside or self.is_pinned:  # under a pin, they may be the best there are
             return np.zeros(len(losses), dtype=bool)
         if is_informed:  # its first results may all be at the optimum, and any other far above
-            return np.all([unmeasured(column, feasible) for column in losses.T], axis=0)
+            return np.asarray(np.all([unmeasured(each, feasible) for each in losses.T], axis=0))
         return blown_up(losses, feasible)
 
     def _settle_stopped(self) -> None:

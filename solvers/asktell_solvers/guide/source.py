@@ -99,8 +99,12 @@ class Source(Stateful):
             return
         self.learned = known
         offsets, points, losses, constraints, violations = self._with_curves(*self._rows())
-        early = offsets[:, -1] < 0.5 if self.curves.stopped else np.zeros(len(points), dtype=bool)
-        failed = counts_as_failed(losses) | self._far(losses, violations == 0, bool(informants))
+        steps = offsets[:, -1] if self.curves.stopped else np.full(len(points), 0.5)
+        early, failed = steps < 0.5, counts_as_failed(losses)
+        for step in np.unique(steps):  # a healthy curve may begin far above where all end
+            rows = steps == step
+            feasible = (early | (violations == 0))[rows]
+            failed[rows] |= self._far(losses[rows], feasible, bool(informants))
         if not failed.any():
             self.failures = None  # earlier ones have been replaced, or no longer stand apart
         elif not failed.all():

@@ -127,6 +127,16 @@ def test_curves_that_blow_up_do_not_hide_the_differences_between_the_others():
     assert np.abs(points[-8:] - 0.7).max(axis=1).min() < 0.05
 
 
+def test_the_high_first_steps_of_steep_curves_are_no_failures():
+    def steep(x, step):
+        return [np.square(x - 0.7).sum() + 300 * np.exp(-0.9 * step)]
+
+    space = Space([Parameter(name, 0, 1) for name in "abcdef"])
+    points, driver = run(steep, lambda number: 2 if number % 2 else STEPS, 36, space=space)
+    assert driver.guide.search.direct.failures is None
+    assert np.square(points - 0.7).sum(axis=1).min() < 0.02
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf, 1e308, -1e308])
 def test_wild_values_along_the_way_do_no_harm(bad):
     def wild(x, step):

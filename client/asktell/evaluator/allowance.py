@@ -5,7 +5,8 @@ import time
 
 
 class Allowance:
-    """A number of evaluations, a time, and a budget that the session's spending counts against."""
+    """A number of evaluations, a time, and a budget. What the session has spent is taken off the
+    budget at the start, and again whenever the evaluations that were allowed have run out."""
 
     def __init__(self, max_evals: int | None, max_time: float | None) -> None:
         self.budget: int | None = None

@@ -172,8 +172,15 @@ class Evaluator:
         return may_have_grown and not self._outbox.waiting and self._room() <= 0
 
     def _count_what_fits(self) -> None:
-        untold = sum(len(done.results.ids) for done in self._health.withheld)
-        self.allowance.count(self.evaluations, self.session.status(recommend=False).spent + untold)
+        """While evaluations run it does not wait for the server, as their results need saving."""
+        try:
+            spent = self.session.spent(wait=not self._running)
+        except ServerUnavailable:
+            if not self._running:
+                raise
+        else:
+            untold = sum(len(done.results.ids) for done in self._health.withheld)
+            self.allowance.count(self.evaluations, spent + untold)
 
     # Broken machines
 

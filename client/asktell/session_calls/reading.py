@@ -35,6 +35,11 @@ class Reading(SessionBase):
             front=front.feasible_evaluations(limits_of(message.spec)) if has_front else None,
         )
 
+    def spent(self, *, wait: bool = True) -> float:
+        """What the evaluations have cost. Without `wait`, it raises if the server is away."""
+        answer = self._call("GetSession", pb.GetSessionRequest(), None if wait else 0)
+        return Status.of(answer.session).spent
+
     @property
     def best(self) -> Evaluation | None:
         """The best feasible result or, if `best.feasible` is false, the nearest miss. Of several
@@ -104,6 +109,7 @@ class Reading(SessionBase):
 
     def advice(self, *, wait_for_models: bool = False) -> list[str]:
         """The dashboard's hints, apart from what the status says."""
+        self.connection.require("advice")
         request = pb.GetOverviewRequest(wait_for_models=wait_for_models, only_hints=True)
         return list(self._call("GetOverview", request).overview.search_hints)
 

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import textwrap
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -71,6 +72,33 @@ def test_an_evaluator_carries_on_across_a_restart(server):
     with asktell.connect(server.address) as client, ThreadPoolExecutor() as threads:
         status = client.session("a", BOX, solver="cmaes", budget=50).work(objective)
     assert len(calls) == status.evaluations == 50 and restarts[0].result()
+
+
+def test_a_call_near_its_own_budget_saves_results_while_the_server_is_away(server):
+    def objective(x):
+        if next(is_slow):
+            assert killed.wait(30)
+            time.sleep(1.1)
+        return sphere(x)
+
+    def kill_once(status):
+        if not killed.is_set():
+            server.kill()
+            killed.set()
+
+    is_slow, killed = iter([False, True]), threading.Event()
+    with asktell.connect(server.address) as client, ThreadPoolExecutor(3) as threads:
+        spool = client.session("a", BOX, solver="random").channel.spool.folder
+        before = set(spool.glob("*"))
+        how = {"name": "a", "server": server.address, "solver": "random", "executor": threads}
+        call = threads.submit(
+            asktell.minimize, objective, BOX, budget=2, workers=2, callback=kill_once, **how
+        )
+        try:
+            eventually(lambda: set(spool.glob("*")) - before)
+        finally:
+            server.start()
+        assert call.result().nfev == 2
 
 
 def test_closing_a_client_hands_back_what_it_holds(client, shared_server, name):

@@ -235,7 +235,7 @@ def minimize(
             resume(session, limit, target=target, time_limit=time_limit, patience=patience)
         own_budget = own_time = None
         if stored and server:
-            own_budget = _own_budget(session, limit, budget == math.inf)
+            own_budget = _own_budget(session, limit, budget == math.inf or time_limit is not None)
             own_time = None if session.spec.time_limit.ToNanoseconds() else time_limit
         evaluator = evaluator_for(
             session,
@@ -309,18 +309,19 @@ def resume(session: Session, budget: int | None, **rules: Any) -> None:
     session.update(budget=budget, **rules, replace=True)
 
 
-def _own_budget(session: Session, budget: int | None, is_endless: bool) -> int | None:
+def _own_budget(session: Session, budget: int | None, needs_none: bool) -> int | None:
     """The budget that only this call keeps to. A shared session does not take over a limit that it
     lacks, as that would end it for the others too."""
     status, spec = session.status(recommend=False), session.spec
-    if status.budget or status.finished or is_endless:
+    if status.budget or status.finished:
         return None
-    if budget:
+    if budget or needs_none:
         return budget
     if not (spec.HasField("target") or spec.time_limit.ToNanoseconds() or spec.patience):
         raise Conflict(
             f"the run {session.name!r} on the server has no stop rule, and as others may share it, "
-            "it takes none from this call. Give a budget, or set the rule with Session.update"
+            "it takes none from this call. Give a budget or a time_limit, or set the rule with "
+            "Session.update"
         )
     return None
 

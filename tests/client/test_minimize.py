@@ -426,9 +426,8 @@ def test_it_ends_on_a_shared_session_without_a_budget(shared_server, client, nam
         result = asktell.minimize(sphere, [(0, 1)], budget=4, **shared)
         assert (result.nfev, result.reason) == (4, "budget")
     assert len(session.ask(1)) == 1  # the others go on
-    for rule in ("patience", "time_limit"):
-        with pytest.raises(asktell.Conflict, match="has no stop rule"):
-            asktell.minimize(sphere, [(0, 1)], **{rule: 3}, **shared)
+    with pytest.raises(asktell.Conflict, match="has no stop rule"):
+        asktell.minimize(sphere, [(0, 1)], patience=3, **shared)
 
 
 def test_related_runs_of_one_name_stay_apart(client, name):
@@ -464,14 +463,14 @@ def test_stopped_evaluations_leave_room_in_a_call_on_a_shared_session(shared_ser
     assert 19 < result.status.spent <= 20 < result.nfev and result.reason == "budget"
 
 
-@pytest.mark.parametrize("budget", [None, 100])
+@pytest.mark.parametrize(("budget", "own"), [(None, 40), (100, 40), (None, None)])
 def test_a_time_limit_that_a_shared_session_lacks_ends_the_call(
-    shared_server, client, name, budget
+    shared_server, client, name, budget, own
 ):
     session = client.session(name, [(0, 1)], solver="random", budget=budget)
     shared = {"name": name, "server": shared_server.address, "solver": "random"}
     result = asktell.minimize(
-        lambda x: time.sleep(0.1) or x[0], [(0, 1)], budget=40, time_limit=1, **shared
+        lambda x: time.sleep(0.1) or x[0], [(0, 1)], budget=own, time_limit=1, **shared
     )
     assert result.reason == "time_limit" and result.nfev <= 10
     assert len(session.ask(1)) == 1  # the others go on

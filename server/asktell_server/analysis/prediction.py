@@ -60,8 +60,7 @@ async def predict(session: Session, x: Floats) -> pb.PredictResponse:
 def _check_points(spec: CompiledSpec, x: Floats) -> None:
     """For these the model would answer about another point than the one that was meant."""
     space, columns = spec.space, spec.columns
-    is_active = ~np.isnan(space.canonical(np.nan_to_num(x)))
-    for row, column in np.argwhere(is_active & np.isnan(x))[:1]:
+    for row, column in np.argwhere(space.missing(x))[:1]:
         raise InvalidArgument(
             f"x, point {row}: {columns.names[column]} is needed when "
             f"{columns.conditions[column]}, but has no value"

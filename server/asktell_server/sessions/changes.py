@@ -248,7 +248,7 @@ async def _rehearse(session: Session, conversion: Conversion) -> change_words.Ef
 
 
 def _check_known(conversion: Conversion, x: Floats) -> None:
-    for column in np.flatnonzero(conversion.unknown(x).any(axis=0)).tolist():
+    for column in np.flatnonzero(conversion.new.space.missing(x).any(axis=0)).tolist():
         name = conversion.new.columns.names[column]
         raise InvalidArgument(f"fill: say what {name} was in the evaluations so far")
 

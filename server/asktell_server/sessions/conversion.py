@@ -90,11 +90,6 @@ class Conversion:
         ]
         return np.array(table, dtype=float)[places]
 
-    def unknown(self, x: Floats) -> Bools:
-        """Which numbers of converted points are needed, but not known."""
-        active = ~np.isnan(self.new.space.canonical(np.nan_to_num(x)))
-        return np.isnan(x) & active
-
     # Measurements
 
     def curve(self, curve: Floats) -> Floats:

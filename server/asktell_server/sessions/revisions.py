@@ -82,7 +82,7 @@ def convert_tell(session: Session, tell: TellArgs, chain: list[Conversion]) -> N
     for conversion in chain:
         conversion.tell(tell)
     for id_, point in tell.moved.items():
-        if chain[-1].unknown(point[None]).any():
+        if chain[-1].new.space.missing(point[None]).any():
             raise Aborted(
                 f"details: the point of {id_} has a value that the changed run has no place for; "
                 f"tell it in the present columns, under the id {session.id}"

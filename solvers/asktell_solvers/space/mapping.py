@@ -155,6 +155,10 @@ class Space:
         """A copy of the rows, with NaN for each inactive parameter."""
         return self._blank_inactive(np.array(x, dtype=float))
 
+    def missing(self, x: Floats) -> Bools:
+        """Which numbers are NaN although their parameters are active."""
+        return np.isnan(x) & ~np.isnan(self.canonical(np.nan_to_num(x)))
+
     def contains(self, x: Floats) -> Bools:
         """Which rows are valid: in bounds, on their grids, and within the linear constraints.
         The values of inactive parameters are ignored."""

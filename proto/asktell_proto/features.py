@@ -16,4 +16,5 @@ FEATURES: dict[str, str] = {
     "related": "results of related runs",
     "changes": "changing a run in place",
     "corrected_details": "correcting a result's point, message or side outputs",
+    "advice": "giving advice outside the dashboard",
 }

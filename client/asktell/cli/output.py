@@ -37,10 +37,10 @@ def print_json(value: Any) -> None:
     print(json.dumps(plain(value), indent=2, default=str))
 
 
-def print_status(status: "Status", as_json: bool = False, advice: Sequence[str] = ()) -> None:
+def print_status(status: "Status", as_json: bool = False, advice: list[str] | None = None) -> None:
     if as_json:
-        return print_json(plain(status) | {"advice": advice})
-    print_table([*status_rows(status), *(("advice", hint) for hint in advice)])
+        return print_json(status if advice is None else plain(status) | {"advice": advice})
+    print_table([*status_rows(status), *(("advice", hint) for hint in advice or ())])
     caption, designs = front_table(status)
     if designs:
         print(f"\n{caption}")

@@ -64,7 +64,8 @@ class Subject:
         print_status(self.session.status(), as_json)
 
     def print_status_and_advice(self, as_json: bool, wait_for_models: bool = False) -> None:
-        advice = self.session.advice(wait_for_models=wait_for_models)
+        advises = self.session.connection.supports("advice")
+        advice = self.session.advice(wait_for_models=wait_for_models) if advises else []
         print_status(self.session.status(), as_json, advice)
 
 

@@ -22,7 +22,7 @@ def hints(
 ) -> list[str]:
     found = [_unattended(overview), _noisy_front(summary), *_off_the_space(session)]
     if sample and overview.results >= _LEAST_RESULTS:
-        found += [_infeasible(summary), *search_hints(overview, summary, sample)]
+        found += [_infeasible(summary), *overview.search_hints]
     found += [note for note in summary.notes if note not in session.state.notes]
     return [*filter(None, found)]
 

@@ -96,8 +96,8 @@ async def overview(
         message.fit.correlations.extend(errors.strongest)
     message.answers.extend(facts.answers(message, summary, timeline, advice))
     counted = sample and sample.take(sample.counts())
-    message.hints.extend(hints(message, summary, session, counted))
     message.search_hints.extend(search_hints(message, summary, counted))
+    message.hints.extend(hints(message, summary, session, counted))
     if counted and not models.are_current(session):
         message.search_hints.extend(on_bounds(message, session))
     if only_hints:

@@ -154,7 +154,7 @@ def test_max_time_starts_nothing_that_would_end_too_late(
         return start + 1.5 * len(calls)
 
     clock = SimpleNamespace(monotonic=now, perf_counter=now, sleep=time.sleep)
-    for module in ("loop", "objective"):
+    for module in ("allowance", "loop", "objective"):
         monkeypatch.setattr(f"asktell.evaluator.{module}.time", clock)
     session = client.session(name, BOX, solver="cmaes")
     status = session.work(lambda x: calls.append(x) or sphere(x), max_time=max_time)

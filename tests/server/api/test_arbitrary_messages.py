@@ -82,6 +82,8 @@ class Forger:
     def chance_of(self, field):
         if field.full_name == "asktell.v1.PredictRequest.x":
             return 1 - self.oddity
+        if field.full_name == "asktell.v1.UpdateSessionRequest.spec":
+            return 0.5  # a forged spec hardly ever fits, and would hide the other fields
         needed = "session name spec space parameters real high ids values amendment lease"
         if field.name in needed.split():
             return 1 - self.oddity
@@ -186,13 +188,11 @@ def without_waiting(request):
 
 def test_arbitrary_requests(server, client, send):
     rare = ["DeleteSession", "StopSession", "BackupStore", "RenderReport", "ListSolvers"]
-    weights = [1 if rpc in rare else 6 for rpc in RPCS]
     answered = set()
-
-    @settings(SETTINGS, max_examples=25)
-    @given(st.integers(0, 2**32).map(random.Random))
-    def check(rng):
+    for rng in map(random.Random, range(25)):
         ids = fresh_sessions(client)
+        # Some requests are seldom sound, and get more tries until one has been.
+        weights = [40 if rpc not in answered else 1 if rpc in rare else 6 for rpc in RPCS]
         for rpc in rng.choices(list(RPCS), weights, k=80):
             request = Forger(rng, ids).message(getattr(pb, RPCS[rpc].input_type.name)())
             if send(rpc, without_waiting(request).SerializeToString()) == Code.OK:
@@ -201,8 +201,6 @@ def test_arbitrary_requests(server, client, send):
             assert status.solver and status.reason != "solver_failed", status
             ask = without_waiting(pb.AskRequest(session=status.name, with_params=True))
             assert send("Ask", ask.SerializeToString()) == Code.OK
-
-    check()
     assert answered == set(RPCS)
     assert "Traceback" not in server.log.read_text()
 

@@ -156,7 +156,7 @@ class Table:
         row = {name: str(value) for name, value in (key | run()).items()}
         with self.path.open("a", newline="") as file:
             writer = csv.DictWriter(file, list(row), lineterminator="\n")
-            if not self.rows:
+            if not file.tell():
                 writer.writeheader()
             writer.writerow(row)
         self.rows.append(row)

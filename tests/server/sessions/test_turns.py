@@ -44,7 +44,10 @@ def test_a_change_gets_its_turn_while_asks_keep_the_solver_busy():
         asyncio.run(run())
 
 
-def test_an_overview_that_a_change_overtakes_does_not_mix_up_the_columns():
+def test_an_overview_that_a_change_overtakes_does_not_mix_up_the_columns(monkeypatch):
+    async def fit_slowly(session):
+        await changed.wait()
+
     async def run():
         await server.catalog.create(NAME, SPEC)
         await server.call(
@@ -56,9 +59,12 @@ def test_an_overview_that_a_change_overtakes_does_not_mix_up_the_columns():
         looking = asyncio.create_task(ViewServicer(server.catalog).GetOverview(look))
         await asyncio.sleep(0)
         await server.call("UpdateSession", change)
+        changed.set()
         with pytest.raises(Unavailable, match="changed"):
             await looking
 
+    changed = asyncio.Event()
+    monkeypatch.setattr("asktell_server.analysis.models.uncertainty", fit_slowly)
     with closing((server := Server(pickles=False)).database):
         asyncio.run(run())
 

@@ -180,7 +180,7 @@ class History(Points):
             outside=among("outside_ids"),
             incomplete=among("incomplete_ids"),
             stopped_at=stopped_at,
-            coarse=_are_coarse(x, spec.space),
+            coarse=are_coarse(x, spec.space),
             related=among("related_ids"),
             numbers=np.concatenate([codec.ints(page.numbers) for page in pages]),
             asked_at=column("asked_at"),
@@ -194,7 +194,7 @@ class History(Points):
         )
 
 
-def _are_coarse(x: Floats, space: pb.Space) -> NDArray[np.bool_]:
+def are_coarse(x: Floats, space: pb.Space) -> NDArray[np.bool_]:
     for column, parameter in enumerate(space.parameters):
         if levels := parameter.fidelity.levels:
             return np.asarray(x[:, column] != len(levels) - 1)

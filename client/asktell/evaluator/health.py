@@ -2,7 +2,8 @@
 
 A fault is an evaluation that raised, crashed or timed out. After an unlikely run of faults the
 evaluator starts nothing new, and runs a probe: a point that has worked before. If that fails too,
-the machine is to blame, and the run of faults goes back to the budget.
+the machine is to blame, and the run of faults goes back to the budget. So do many faults at the
+last level of a fidelity that has never worked, whatever the coarse levels do.
 """
 
 import logging
@@ -14,6 +15,7 @@ import numpy as np
 
 from asktell.errors import BrokenEvaluator, NotYet, ServerUnavailable
 from asktell.evaluator.objective import Done, Job
+from asktell.history import are_coarse
 from asktell.session_calls import SessionCalls
 from asktell_proto import pb
 
@@ -58,12 +60,15 @@ class Health:
         self._evaluations = self._fault_count = self._shown = 0
         self._hand_backs = self._failed_probes = 0  # in a row
         self._faults_at_first, self._faults_later = _FAULTS_AT_FIRST, _FAULTS_LATER
+        self._doubts_last_level = any(p.HasField("fidelity") for p in session.spec.space.parameters)
+        self._last_level_faults: list[_Fault] = []
 
     def allow_for_earlier_runs(self) -> None:
         """If nothing has ever worked, the points that others gave up on come first. They do not
         count, so that each rerun tries new ones."""
         status = self._session.status(recommend=False)
-        if status.pending and status.evaluations <= status.failed:
+        self._doubts_last_level &= status.best is None
+        if status.pending and (status.evaluations <= status.failed or self._doubts_last_level):
             self._faults_at_first += max(0, status.pending - len(self._session.leased_ids()))
 
     # Evidence
@@ -71,6 +76,8 @@ class Health:
     def review(self, done: Done, job: Job, started: float, now: float) -> list[Done]:
         """Take a job's results, and return those that may be told now."""
         ids = done.results.ids
+        if self._doubts_last_level:
+            self._review_last_level(done, job, started, now)
         if self.has_worked and not (done.results.notes or self._first or self.withheld):
             self._evaluations += len(ids)  # the usual case, in which nothing is or was amiss
             self._good_point, self._hand_backs = job.part(len(ids) - 1, len(ids)), 0
@@ -101,6 +108,18 @@ class Health:
         if only_faults:
             self.withheld.append(done)
         return self._reassess() + ([] if only_faults else [done])
+
+    def _review_last_level(self, done: Done, job: Job, started: float, now: float) -> None:
+        coarse = are_coarse(job.x, (job.revision or self._session.known).spec.space)
+        for id_, is_coarse in zip(done.results.ids, coarse, strict=False):
+            if id_ in done.faults and not is_coarse:
+                self._last_level_faults.append(
+                    _Fault(id_, started, now - started, type(done.error))
+                )
+            elif not is_coarse:
+                self._doubts_last_level = False
+        if self._doubts_last_level and len(self._last_level_faults) >= self._faults_at_first:
+            self.is_broken, self._faults, self._first = True, self._last_level_faults, done
 
     def review_running(self, starts: Iterable[float], now: float) -> list[Done]:
         """A job that far outlasts the faults has got past whatever ended them."""
@@ -144,7 +163,8 @@ class Health:
         """A point that has worked here or, failing that, for another evaluator."""
         with suppress(ServerUnavailable):
             for page in () if self._good_point else self._session.history_pages():
-                known, usable = self._session.known, page.counts & ~np.isnan(page.asked_at)
+                worked = page.counts | (page.coarse & ~(page.failed | page.stopped | page.outside))
+                known, usable = self._session.known, worked & ~np.isnan(page.asked_at)
                 if vars(page.columns) != vars(known.columns):  # the space has been changed
                     break
                 if rows := np.flatnonzero(usable).tolist():
@@ -204,13 +224,14 @@ class Health:
         failed = [id_ for page in pages for id_ in page.ids[np.isin(page.ids, ids) & page.failed]]
         session.retry(failed)
         self._faults.clear()
-        if failed and not self._good_point:
+        if failed and (self._doubts_last_level or not self._good_point):
             with suppress(NotYet):  # as pending points, `allow_for_earlier_runs` finds them
                 session.hand_back(session.ask(len(failed), timeout=0).ids)
 
     def verdict(self) -> BrokenEvaluator:
         assert self._first is not None
         even = ", even at a point that has worked before" if self._failed_probes else ""
+        even = " at the last level" if self._faults is self._last_level_faults else even
         cost = "use `retry` on them" if self._faults else "they were not charged to the budget"
         error = BrokenEvaluator(
             f"this evaluator has stopped because its evaluations all fail{even}; {cost}. "

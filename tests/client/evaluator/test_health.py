@@ -189,6 +189,36 @@ def test_each_rerun_of_an_objective_that_never_worked_gets_further(client, name,
     assert counts[0] < counts[1] < counts[2] and session.status().evaluations == 0
 
 
+LEVELS = {"x": (0, 1), "y": (0, 1), "mesh": asktell.Fidelity(["coarse", "fine"], cost=[1, 10])}
+
+
+def only_coarse(p):
+    if p["mesh"] == "fine":
+        raise MemoryError("the mesh is too large")
+    return p["x"] + p["y"]
+
+
+def test_a_last_level_that_never_works_is_not_charged(client, name):
+    session, seen = client.session(name, LEVELS, budget=40, seed=1), []
+    for most in 10, 20:  # each rerun gets further
+        with pytest.raises(asktell.BrokenEvaluator, match="(?s)at the last level.*too large"):
+            session.work(lambda p: seen.append(p) or only_coarse(p))
+        assert most - 5 < len({(p["x"], p["y"]) for p in seen if p["mesh"] == "fine"}) <= most
+        assert session.status().failed == 0
+    status = session.work(lambda p: p["x"] + p["y"])
+    assert status.spent > 39 and not status.failed
+
+
+def test_a_coarse_result_serves_as_a_probe_when_failures_are_retried(client, name):
+    session = client.session(name, LEVELS, budget=6, seed=1, lease=None)
+    batch = session.ask(13, pin={"mesh": "coarse"})
+    session.tell(batch.ids, [1.0, *[np.nan] * 12])
+    crashing = {p["x"] for p in batch.params[1:]}
+    session.retry()
+    status = session.work(lambda p: 1 / 0 if p["x"] in crashing else p["x"])
+    assert status.finished and status.failed == 12 and status.best
+
+
 def test_a_fatal_fault_stops_the_evaluator_at_once_and_uncharged(client, name):
     session = client.session(name, BOX, solver="random", budget=30)
     evaluator = evaluator_for(session, breaks_after(0))

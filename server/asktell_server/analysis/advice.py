@@ -113,8 +113,8 @@ def _shows_effects(scoring: Scoring) -> bool:
 def _put_effects(found: Findings, advice: "Advice", sign: float) -> None:
     source = f"A model of {words.count(advice.results, 'result')}"
     if advice.signs:
-        source = f"A model of {advice.results:,} whole results and {advice.signs:,} partial"
-        source += " ones" if advice.signs > 1 else " one"
+        source = f"A model of {advice.results:,} whole results and {advice.signs:,} early or coarse"
+        source += " values" if advice.signs > 1 else " value"
     found.overview.importance_note = (
         f"{source} has an R² of {advice.r_squared:.2f} on results that it was not shown."
         if advice.effects

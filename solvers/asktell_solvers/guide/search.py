@@ -20,6 +20,8 @@ from asktell_solvers.surrogate.designs import near_start
 
 _OPENING_SHARE, _OPENING_PER_PARAMETER = 0.17, 8
 """The most that the cheapest level gets before the last has a turn: of the budget, in points."""
+_MIDDLE_PER_PARAMETER = 3
+"""The same for each level in between. Together they get that share of the budget once more."""
 _OPEN_BUDGET = 50
 """What stands in for the budget there if the run has none."""
 _BROKEN_AFTER = 20
@@ -132,16 +134,18 @@ class GuidedSearch(Stateful):
         self.new_ground = self.new_ground if batch.points else None
         return self.charge(batch.offered(), len(self.costs) - 1)
 
-    def opening_left(self) -> int:
-        """How many more points the cheapest level gets before the last has a turn."""
-        values = self.levels[0].archive.values
+    def opening_left(self, level: int = 0) -> int:
+        """How many more points a coarse level gets before the last has a turn."""
+        values, cost = self.levels[level].archive.values, self.costs[level]
         if len(self.costs) == 1 or (len(values) >= _BROKEN_AFTER and np.isnan(values).all()):
             return 0
         budget = self._charged() + self.left if self.left < math.inf else _OPEN_BUDGET
-        wished = _OPENING_PER_PARAMETER * (self.problem.domain.dimension + 1)
-        size = min(wished, _OPENING_SHARE * budget / self.costs[0])
-        affordable = min(size - self.levels[0].taken(), (self.left - 1) / self.costs[0])
-        return max(int(affordable), 0)
+        each = _MIDDLE_PER_PARAMETER if level else _OPENING_PER_PARAMETER
+        share = _OPENING_SHARE / (len(self.costs) - 2 if level else 1)
+        size = min(each * (self.problem.domain.dimension + 1), share * budget / cost)
+        if level and size < _COMPARED:  # too few to learn anything from
+            return 0
+        return max(int(min(size - self.levels[level].taken(), (self.left - 1) / cost)), 0)
 
     def propose(
         self, count: int, domain: Domain, level: int | None, modelled: bool
@@ -154,8 +158,9 @@ class GuidedSearch(Stateful):
         if modelled:
             self.learn()
         choosing = modelled and level is None and last > 0
-        if choosing and (opening := self.opening_left()):
-            choosing, level, count = False, 0, min(count, opening)
+        for coarse in range(last):
+            if choosing and (opening := self.opening_left(coarse)):
+                choosing, level, count = False, coarse, min(count, opening)
         choosing = choosing and self.direct.taken() >= _COMPARED and bool(self.direct.models)
         if choosing and self._allowance(_SCOUTS_PER_FINE) >= self.costs[0]:
             batch = Proposal(self.direct.archive, count)
@@ -210,7 +215,7 @@ class GuidedSearch(Stateful):
         plan: _Plan,
         others: list[Source],
     ) -> None:
-        progress = self._progress()
+        progress = 1.0 if source.failures and source.failures.is_in_vain else self._progress()
         margin = 0.0 if plan.polishes else float(np.interp(progress, *_MARGIN))
         acquisition = acquisition_on(source, domain, self.rng, progress, margin)
         acquisition.boldness = float(np.interp(progress, _PROGRESS, plan.boldness))

@@ -16,8 +16,9 @@ from asktell_solvers.solver import Problem, Results
 from asktell_solvers.space.domain import Domain
 from asktell_solvers.state import Stateful
 from asktell_solvers.surrogate.archive import Archive
+from asktell_solvers.surrogate.failure_model import FailureModel
 from asktell_solvers.surrogate.features import Features
-from asktell_solvers.surrogate.global_model import CAPACITY, GlobalModel, search_beliefs
+from asktell_solvers.surrogate.global_model import CAPACITY, search_beliefs
 from asktell_solvers.surrogate.gp import GaussianProcess
 from asktell_solvers.surrogate.informed_model import InformedModel
 
@@ -43,7 +44,7 @@ class Source(Stateful):
         self.fitted: list[InformedModel] = []
         self.models: list[InformedModel] = []
         """Of the objectives and then of the constraints. None until two results differ."""
-        self.failures: GlobalModel | None = None
+        self.failures: FailureModel | None = None
         self.points = self.losses = np.empty((0, 0))
         """Of the results that the models have learned from."""
         self.violations: Floats = np.empty(0)
@@ -108,10 +109,10 @@ class Source(Stateful):
         if not failed.any():
             self.failures = None  # earlier ones have been replaced, or no longer stand apart
         elif not failed.all():
-            self.failures = self.failures or GlobalModel(self.problem.domain, noisy=True)
+            self.failures = self.failures or FailureModel(self.problem.domain)
             # A curve that was stopped has not shown that it would not fail.
             shown = failed | ~early if (~failed & ~early).any() else np.ones_like(failed)
-            self.failures.fit(points[shown], np.where(failed[shown], 1.0, -1.0))
+            self.failures.learn(points[shown], failed[shown])
         self.points, self.losses = points[~failed], losses[~failed]
         self.violations, constraints = violations[~failed], constraints[~failed]
         outcomes = np.hstack([self.losses, constraints])

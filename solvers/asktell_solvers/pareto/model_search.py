@@ -11,6 +11,7 @@ from asktell_solvers.penalties import blown_up, counts_as_failed
 from asktell_solvers.solver import Problem, Status
 from asktell_solvers.surrogate.archive import Proposal
 from asktell_solvers.surrogate.designs import near_start
+from asktell_solvers.surrogate.failure_model import FailureModel
 from asktell_solvers.surrogate.global_model import GlobalModel
 from asktell_solvers.surrogate.gp import GaussianProcess
 from asktell_solvers.surrogate.model_solver import ModelSolver
@@ -35,7 +36,7 @@ class ModelSearch(ModelSolver):
         self.objectives = [GlobalModel(domain, noisy, noisy) for _ in range(problem.objectives)]
         groups = min(problem.constraints, CONSTRAINT_MODELS)
         self.constraints = [GlobalModel(domain, noisy) for _ in range(groups)]
-        self.failures = GlobalModel(domain, noisy=True)
+        self.failures = FailureModel(domain)
         self.design = np.empty((0, domain.dimension))
         """Those of the first points that have not been handed out."""
 
@@ -95,7 +96,7 @@ class ModelSearch(ModelSolver):
         # A model moves its kernel only when the number of its results changes.
         rows = archive.digest(_MODELLED + archive.told % 20)
         if failed[rows].any():
-            self.failures.fit(archive.points[rows], np.where(failed[rows], 1.0, -1.0))
+            self.failures.learn(archive.points[rows], failed[rows])
             limits.append(self.failures.relative_to(0.0))
         rows = np.flatnonzero(~failed)[:1] if failed[rows].all() else rows[~failed[rows]]
         for column, model in enumerate(self.objectives):

@@ -10,6 +10,7 @@ from asktell_solvers.solver import Problem
 from asktell_solvers.state import Stateful
 from asktell_solvers.surrogate.archive import Archive, Proposal
 from asktell_solvers.surrogate.criteria import BoldImprovement
+from asktell_solvers.surrogate.failure_model import FailureModel
 from asktell_solvers.surrogate.global_model import PASS_OR_FAIL, GlobalModel, search_beliefs
 from asktell_solvers.surrogate.gp import GaussianProcess
 from asktell_solvers.surrogate.inward import Inward
@@ -36,7 +37,7 @@ class GlobalSearch(Stateful):
         self.two_valued = False
         self.objective = self._new_objective()
         self.constraints: GlobalModel | None = None
-        self.failures: GlobalModel | None = None
+        self.failures: FailureModel | None = None
         self.learned = 0
         self.points, self.violations = np.empty((0, 0)), np.empty(0)
         """Of the results that the objective's model holds."""
@@ -56,8 +57,8 @@ class GlobalSearch(Stateful):
         points, values = archive.points[rows], archive.values[rows]
         failed = counts_as_failed(values) | blown_up(values, archive.violations[rows] == 0)
         if failed.any():
-            self.failures = self.failures or GlobalModel(problem.domain, noisy=True)
-            self.failures.fit(points, np.where(failed, 1.0, -1.0))
+            self.failures = self.failures or FailureModel(problem.domain)
+            self.failures.learn(points, failed)
             rows, points, values = rows[~failed], points[~failed], values[~failed]
         else:
             self.failures = None  # earlier ones have been replaced, or no longer stand apart
@@ -94,6 +95,7 @@ class GlobalSearch(Stateful):
     def fill(self, batch: Proposal, progress: float) -> None:
         """`progress` runs from 0 to 1 as the evaluations are spent."""
         model, domain = self.objective, self.problem.domain
+        progress = 1.0 if self.failures and self.failures.is_in_vain else progress
         means = model.gp.fitted()[:, 0]
         ranking = np.lexsort((means, self.violations))
         improvement = None

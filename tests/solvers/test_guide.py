@@ -39,8 +39,8 @@ def tilted(points):
     return 2 * bowl(points) + 0.05 * points[:, 0] + 3
 
 
-def spend(guide, budget, coarse=tilted, batch=1, pinned=None, restoring=False):
-    """Returns the points and their levels."""
+def spend(guide, budget, coarse=tilted, batch=1, pinned=None, restoring=False, last=bowl):
+    """Returns the points and their levels. There may be a list of `coarse` functions."""
     costs, left, history = guide.search.costs, float(budget), []
     while (count := min(batch, int(left + 1e-9))) and not guide.stop_reason:
         guide = restore(save(guide)) if restoring else guide
@@ -49,7 +49,8 @@ def spend(guide, budget, coarse=tilted, batch=1, pinned=None, restoring=False):
         assert len(ids) == count
         left -= costs[levels].sum()
         fine = levels == len(costs) - 1
-        results = measured(guide, ids, points, np.where(fine, bowl(points), coarse(points)))
+        functions = [*(coarse if isinstance(coarse, list) else [coarse] * (len(costs) - 1)), last]
+        results = measured(guide, ids, points, np.choose(levels, [f(points) for f in functions]))
         if fine.any():
             guide.observe(results.select(fine))
         origins = Origins(np.full(count, THIS_RUN)[~fine], levels[~fine], points[~fine, :0])
@@ -96,6 +97,24 @@ def test_a_coarse_level_that_is_noise_gets_little_of_the_budget():
     points, levels = spend(guided(costs=TWO_LEVELS), 40, lambda x: rng.random(len(x)))
     assert 0.1 * (levels == 0).sum() < 0.2 * 40
     assert bowl(points[levels == 1]).min() < 1e-3
+
+
+def test_a_middle_level_stands_in_for_a_cheapest_one_that_is_noise():
+    rng = np.random.default_rng(0)
+    functions = [lambda x: rng.random(len(x)), tilted]
+    points, levels = spend(guided(costs=(0.02, 0.1, 1.0)), 10, functions)
+    assert (levels == 1).sum() >= 10
+    assert bowl(points[levels == 2]).min() < 1e-3
+
+
+def test_the_last_level_shuns_a_region_that_fails_at_both_levels():
+    def sloping(points):  # so the best values seem to lie beyond the edge
+        return np.where(points[:, 0] > 0.6, np.nan, bowl(points) - 3 * points[:, 0])
+
+    guide = guided(costs=TWO_LEVELS)
+    points, levels = spend(guide, 20, sloping, last=sloping)
+    assert guide.search.direct.fails_where(guide.search.levels[0])
+    assert (points[levels == 1, 0] > 0.75).sum() <= 2
 
 
 def test_coarse_failures_do_not_keep_the_last_level_from_its_results():

@@ -223,6 +223,11 @@ class GuidedSearch(Stateful):
         for level in self.levels:
             if level.archive is not batch.archive and level.archive.pending:
                 acquisition.expect(np.array(list(level.archive.pending.values())[-64:]))
+        acquisition.limits += [
+            each.failures.relative_to(0.0)
+            for each in others
+            if each.failures and source.fails_where(each)
+        ]
         # Along a limit the peaks are too thin to find by chance, but other sources have been there.
         if tried := [each.points for each in others if each.models]:
             points = domain.snap(np.concatenate(tried))

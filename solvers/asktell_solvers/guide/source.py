@@ -92,6 +92,13 @@ class Source(Stateful):
         models = [*self.models[self.problem.objectives :], self.failures]
         return [model.relative_to(0.0) for model in models if model]
 
+    def fails_where(self, other: "Source") -> bool:
+        """Whether most of its points in the other's failing regions have failed too."""
+        if not (self.failures and other.failures):
+            return False
+        expected = other.failures.estimate(self.archive.points)[0] > 0
+        return bool(2 * counts_as_failed(self.archive.values)[expected].sum() > expected.sum())
+
     def learn(self, informants: Sequence["Source"]) -> None:
         """Fit the models, unless nothing is new. Those of the `informants` are fitted already."""
         informants = [each for each in informants if each.models]
@@ -101,11 +108,13 @@ class Source(Stateful):
         self.learned = known
         offsets, points, losses, constraints, violations = self._with_curves(*self._rows())
         steps = offsets[:, -1] if self.curves.stopped else np.full(len(points), 0.5)
-        early, failed = steps < 0.5, counts_as_failed(losses)
-        for step in np.unique(steps):  # a healthy curve may begin far above where all end
+        early, far = steps < 0.5, self._far(losses, violations == 0, bool(informants))
+        for step in np.unique(steps[far]):  # a healthy curve may begin far above where all end
             rows = steps == step
-            feasible = (early | (violations == 0))[rows]
-            failed[rows] |= self._far(losses[rows], feasible, bool(informants))
+            far[rows] &= self._far(
+                losses[rows], (early | (violations == 0))[rows], bool(informants)
+            )
+        failed = far | counts_as_failed(losses)
         if not failed.any():
             self.failures = None  # earlier ones have been replaced, or no longer stand apart
         elif not failed.all():
